@@ -1,0 +1,1 @@
+"""Cameras, depth, poses and room boxes, in NumPy. NaN marks a missing pixel."""

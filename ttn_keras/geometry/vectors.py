@@ -1,0 +1,25 @@
+"""Arithmetic on arrays of vectors, which lie along the last axis."""
+
+import numpy as np
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # Several times faster than a sum over an axis of three.
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors of length one; NaN for those that are zero or not finite."""
+    with np.errstate(over="ignore"):
+        lengths = length(vectors)
+    return vectors / np.where(np.isfinite(lengths) & (lengths > 0), lengths, np.nan)[..., None]
+
+
+def degrees_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Angles from 0 to 180; NaN where either vector has no direction."""
+    a, b = unit(np.asarray(a, np.float64)), unit(np.asarray(b, np.float64))
+    return np.degrees(np.arccos(np.clip(dot(a, b), -1, 1)))
