@@ -1,0 +1,33 @@
+"""What an ordinary camera does to the light that reaches it."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def _vignette(height: int, width: int, strength: float) -> np.ndarray:
+    rows, columns = (np.linspace(-1, 1, n, dtype=np.float32) ** 2 for n in (height, width))
+    return 1 - strength / 2 * (rows[:, None] + columns)
+
+
+def develop(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Turns linear light [3, H, W] into a uint8 photo [H, W, 3]."""
+    _, height, width = radiance.shape
+    # Automatic exposure ignores windows and lamps, and white balance removes part of a cast.
+    metered = radiance[:, ::4, ::4].reshape(3, -1)
+    average = np.minimum(metered, 4 * np.median(metered)).mean(axis=1) + 1e-6
+    balance = (average.mean() / average) ** rng.uniform(0.2, 0.7) * np.exp(rng.normal(0, 0.05, 3))
+    gain = balance * rng.uniform(0.13, 0.4) / average.mean()
+    light = radiance * gain.astype(np.float32)[:, None, None]
+    light *= _vignette(height, width, rng.uniform(0, 0.4))
+
+    # Highlights roll off before they clip, and the tone curve adds contrast.
+    image = np.sqrt(np.minimum(1.25 * light / (1 + 0.4 * light), 1))
+    image += rng.uniform(0, 0.7) * (image * image * (3 - 2 * image) - image)
+
+    # A small image stands for a reduced photo, in which blur and noise have shrunk as well.
+    scale = min(width / 224, 1)
+    sigma = scale * rng.uniform(0.3, 0.7)
+    image = ndimage.gaussian_filter(image, (0, sigma, sigma), truncate=2.5)
+    grain = rng.standard_normal((height, width), np.float32)
+    image += scale * rng.uniform(0.002, 0.014) * grain
+    return np.stack(list((255 * image.clip(0, 1) + 0.5).astype(np.uint8)), axis=-1)
