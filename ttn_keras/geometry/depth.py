@@ -38,7 +38,7 @@ def normals_from_depth(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
     """[H, W, 3] unit normals that face the camera.
 
     Each is the least-squares plane through inverse depth in a 7 x 7 window. It is NaN where that
-    window leaves the image, or holds missing depth or a step of `EDGE_STEP` between neighbours.
+    window leaves the image, or holds missing depth or either side of a step of `EDGE_STEP`.
     """
     depth = valid_depth(depth)
     inverse = 1 / depth
@@ -55,29 +55,18 @@ def normals_from_depth(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
     rays = camera.rays()
     on_axis = centre - slope_x * rays[..., 0] - slope_y * rays[..., 1]
     normals = -unit(np.stack([slope_x, slope_y, on_axis], axis=-1))
-    normals[~_on_one_surface(depth, _PLANE_WINDOW)] = np.nan
+    normals[_near_hole_or_edge(depth)] = np.nan
     return normals
 
 
-def _on_one_surface(depth: np.ndarray, window: int) -> np.ndarray:
-    """Where the window around a pixel lies in the image and holds no hole or depth edge."""
-    smooth = np.zeros(depth.shape, bool)
-    if min(depth.shape) < window:
-        return smooth
+def _near_hole_or_edge(depth: np.ndarray) -> np.ndarray:
     log_depth = np.log(depth)
-    across = np.abs(np.diff(log_depth, axis=1)) < EDGE_STEP
-    down = np.abs(np.diff(log_depth, axis=0)) < EDGE_STEP
-    inner = slice(window // 2, -(window // 2))
-    smooth[inner, inner] = _all_in_windows(across, window, window - 1)
-    smooth[inner, inner] &= _all_in_windows(down, window - 1, window)
-    return smooth
-
-
-def _all_in_windows(mask: np.ndarray, height: int, width: int) -> np.ndarray:
-    for axis, size in enumerate((height, width)):
-        windows = np.lib.stride_tricks.sliding_window_view(mask, size, axis=axis)
-        mask = np.logical_and.reduce([windows[..., offset] for offset in range(size)])
-    return mask
+    unusable = np.isnan(depth)
+    for axis in range(2):
+        steps = np.abs(np.diff(log_depth, axis=axis)).swapaxes(0, axis) >= EDGE_STEP
+        unusable.swapaxes(0, axis)[:-1] |= steps
+        unusable.swapaxes(0, axis)[1:] |= steps
+    return ndimage.maximum_filter(unusable, _PLANE_WINDOW, mode="constant", cval=True)
 
 
 def reshading(distance: np.ndarray, normals: np.ndarray, camera: Intrinsics) -> np.ndarray:
