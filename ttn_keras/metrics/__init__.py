@@ -1,0 +1,1 @@
+"""Streaming metrics in physical units, one meter for each kind of label."""

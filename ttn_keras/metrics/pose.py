@@ -1,0 +1,47 @@
+"""Angular errors of relative camera poses, in degrees, averaged over pairs."""
+
+import numpy as np
+
+from ttn_keras.geometry.camera import Intrinsics, rotation_from_euler
+from ttn_keras.geometry.vectors import length
+from ttn_keras.metrics.meter import WORST_ANGLE, RunningMeans, direction_errors
+
+_LEAST_TRANSLATION = 1e-6  # metres; the direction of anything shorter is rounding noise
+_CHANCE_ANGLE = 90.0
+
+
+class PoseMeter:
+    """The angle between the rotations, and between the translations (not folded at 90°)."""
+
+    def __init__(self) -> None:
+        self._means = RunningMeans()
+
+    def update(
+        self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
+    ) -> float:
+        """Returns this pair's rotation error."""
+        if not np.isfinite(label).all():
+            return np.nan
+        angles, translation = np.reshape(prediction, (2, 3))
+        true_angles, true_translation = np.reshape(label, (2, 3))
+        error = _rotation_error(angles, true_angles)
+        self._means.add(rotation_error=error)
+        if length(true_translation) > _LEAST_TRANSLATION:
+            self._means.add(translation_error=_translation_error(translation, true_translation))
+        return error
+
+    def result(self) -> dict[str, float]:
+        return self._means.result()
+
+
+def _rotation_error(angles: np.ndarray, true_angles: np.ndarray) -> float:
+    if not np.isfinite(angles).all():
+        return WORST_ANGLE
+    trace = np.trace(rotation_from_euler(angles).T @ rotation_from_euler(true_angles))
+    return float(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+
+
+def _translation_error(translation: np.ndarray, true_translation: np.ndarray) -> float:
+    if not translation.any():
+        return _CHANCE_ANGLE
+    return direction_errors(translation, true_translation).item()
