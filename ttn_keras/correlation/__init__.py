@@ -1,0 +1,1 @@
+"""How related tasks are: votes, their aggregation, and the matrix Γ."""
