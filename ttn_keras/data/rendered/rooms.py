@@ -105,7 +105,7 @@ def _add_pier(plan: FloorPlan) -> None:
     """A chimney breast or a boxed-in corner, which leaves alcoves beside it."""
     rng, palette = plan.site.rng, plan.site.palette
     reach = rng.uniform(0.05, 0.2) * min(plan.size[:2])
-    width, depth, height = size = (rng.uniform(0.3, 1.6), reach, plan.size[2])
+    width, depth, _ = size = (rng.uniform(0.3, 1.6), reach, plan.size[2])
     if site := plan.against_wall(size):
         site.box(palette.wall, (0, 0, 0), size)
         site.box(palette.trim, (0, 0, 0), (width + 0.03, depth + 0.03, 0.1))

@@ -20,7 +20,7 @@ SPLIT_FILE = "train_val_test_rendered.csv"
 _HELD_OUT_SHARE = 0.15
 _UNITS_PER_METRE = 512
 # The word in a file's name, where it is not the name of its folder.
-_FILE_WORDS = {"segment_semantic": "segmentsemantic", "point_info": "fixatedpose"}
+_FILE_WORDS = {"segment_semantic": "segmentsemantic"}
 
 
 def building_name(index: int) -> str:
