@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 Profile = Sequence[tuple[float, float]]
@@ -93,7 +94,7 @@ def _box() -> Shape:
     return _shape(corners, np.repeat(_face_normals(corners)[:, None], 3, axis=1))
 
 
-def _bumps(rng: np.random.Generator, shape: tuple[int, ...], sigma: Sequence[float]) -> np.ndarray:
+def _bumps(rng: np.random.Generator, shape: tuple[int, ...], sigma: ArrayLike) -> np.ndarray:
     noise = ndimage.gaussian_filter(rng.normal(size=shape), sigma, mode="wrap")
     return noise / noise.std()
 
