@@ -91,13 +91,17 @@ def _sobel_down(values: np.ndarray, slant_scale: float) -> np.ndarray:
     """Sobel's vertical derivative, with the part that is a steady slant scaled."""
     changes = np.diff(values, axis=0, prepend=values[:1], append=values[-1:])
     if len(values) > 1:
-        # A step is as high at any resolution, but a slant's change per pixel is not. The slant is
-        # the change that the pixels on both sides share.
+        # A step is as high at any resolution, but a slant's change per pixel is not. A change
+        # counts as slant up to twice what the changes on both sides of it share.
         around = np.pad(np.nan_to_num(changes[1:-1]), ((1, 1), (0, 0)), mode="edge")
-        before, after = around[:-2], around[2:]
-        slant = np.clip(np.float32(0), np.minimum(before, after), np.maximum(before, after))
+        slant = _shared_part(around[1:-1], 2 * _shared_part(around[:-2], around[2:]))
         changes[1:-1] += (slant_scale - 1) * slant
     return ndimage.correlate1d(changes[:-1] + changes[1:], [0.25, 0.5, 0.25], axis=1)
+
+
+def _shared_part(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Whichever is nearer to zero, or zero if their signs differ."""
+    return np.clip(np.zeros_like(a), np.minimum(a, b), np.maximum(a, b))
 
 
 def curvature_from_normals(
