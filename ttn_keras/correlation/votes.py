@@ -17,8 +17,8 @@ SCALE = {-1: "none", ABSTAIN: "abstain", 1: "weak", 2: "strong", SELF: "self"}
 TASK_COLUMNS = ("annotator", "source", "target", "vote")
 PLAIN_COLUMNS = ("item", "annotator", "label")
 
-# Three zeros are left alone: 1,000 and 1.000 may be a thousand.
-_WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,]00?)?")
+# Exactly three zeros are left alone: 1,000 and 1.000 may be a thousand.
+_WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+)?(?:[eE][+-]?0+)?")
 _LONGEST_QUOTE = 40
 
 
