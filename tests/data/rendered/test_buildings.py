@@ -9,6 +9,9 @@ from ttn_keras.data.rendered.buildings import RenderSettings, render_building
 from ttn_keras.errors import InputError
 
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
 def render(seed=0, index=0, photos=(), **settings):
     settings = {"height": 24, "width": 32, "points": 2, "views": 1} | settings
     return list(render_building(seed, index, RenderSettings(**settings), photos))
@@ -40,7 +43,6 @@ def test_views_come_in_order_with_the_stated_arrays():
         assert view.camera.field_of_view == pytest.approx(1.1)
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("height", "width"), [(1, 1), (2, 9), (31, 3)])
 def test_any_size_renders(height, width):
     (view,) = render(height=height, width=width, points=1)

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from ttn_keras.data.rendered.buildings import RenderSettings
@@ -63,12 +64,21 @@ def test_images_have_taskonomys_types(views):
 
 
 def test_normals_agree_with_the_slope_of_depth(views):
+    errors = []
     for view in views.values():
         across = view.points[2:-2, 4:] - view.points[2:-2, :-4]
         down = view.points[4:, 2:-2] - view.points[:-4, 2:-2]
         expected = np.cross(down, across)
         expected /= np.linalg.norm(expected, axis=-1, keepdims=True)
-        assert np.median(np.linalg.norm(expected - view.normal[2:-2, 2:-2], axis=-1)) < 0.08
+        # Inverse depth is linear on a plane. Elsewhere the differences straddle an edge.
+        bend = sum(
+            np.abs(ndimage.correlate1d(1 / view.depth, [1, 0, -2, 0, 1], axis)) for axis in (0, 1)
+        )
+        planar = (bend * view.depth < 0.004)[2:-2, 2:-2]
+        errors.extend(np.linalg.norm(expected - view.normal[2:-2, 2:-2], axis=-1)[planar])
+    assert len(errors) > 0.3 * len(views) * SIZE**2
+    assert np.median(errors) < 0.015
+    assert np.percentile(errors, 90) < 0.06
 
 
 def test_distance_is_the_length_of_each_point(views):

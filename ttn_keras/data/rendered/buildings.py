@@ -16,7 +16,7 @@ from ttn_keras.geometry.camera import Intrinsics
 
 _POINTS_PER_ROOM = 5
 # Rooms stand in a row along world x, too far apart to overlap.
-_ROOM_SPACING = 20.0
+_ROOM_SPACING = 25.0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _PITCH, _PITCH_DEVIATION, _STEEPEST_PITCH = np.radians((-11, 8, -38))
 _ROLL_DEVIATION = np.radians(1.8)
 _WIDEST_BASELINE = np.radians(40)
 _ELBOW_ROOM = 0.2
-_CANDIDATES = 24
+_CANDIDATES = 32
 # A coarse grid of rays, in the pose camera, that previews a view. The middle one is the axis.
 _PREVIEW = np.array(
     [(x, y, -1) for x in np.linspace(-0.5, 0.5, 7) for y in np.linspace(-0.36, 0.36, 5)]
@@ -112,19 +112,23 @@ class Photographer:
         rotation = _rotations((point - location)[None], self._rng.normal(0, _ROLL_DEVIATION))[0]
         return Shot(Intrinsics.from_field_of_view(*self._size, field_of_view), rotation, location)
 
+    def _clearance(self, points: np.ndarray) -> np.ndarray:
+        """The distance to the room's nearest face; negative outside it."""
+        return np.minimum(points - self._low, self._high - points).min(axis=-1)
+
     def _crowding(self, locations: np.ndarray) -> np.ndarray:
         """0 on free floor, 1 over furniture, and very large inside it or outside the room."""
         low, high = self._obstacles[:, 0], self._obstacles[:, 1]
         floor = locations[:, None, :2]
         outside = np.maximum(low[:, :2] - floor, floor - high[:, :2]).max(axis=-1)
         touching = (outside < _ELBOW_ROOM) & (high[:, 2] + _ELBOW_ROOM > locations[:, 2:])
-        to_wall = np.minimum(locations - self._low, self._high - locations).min(axis=1)
+        to_wall = self._clearance(locations)
         return (
             (outside < 0).any(axis=1) + 100 * touching.any(axis=1) + 1000 * (to_wall < _ELBOW_ROOM)
         )
 
-    def _appeal(self, locations: np.ndarray, sight: np.ndarray) -> np.ndarray:
-        """How likely someone is to take each view: it shows many things, and none is in the way."""
+    def _appeal(self, locations: np.ndarray, sight: np.ndarray, distance: float) -> np.ndarray:
+        """Favours views of many things at about this distance, with nothing in the way."""
         rays = (_PREVIEW @ _rotations(sight).transpose(0, 2, 1)).reshape(-1, 3)
         triangles, depths = self._scene.first_hit(
             np.repeat(locations, len(_PREVIEW), axis=0).T, rays.T
@@ -132,8 +136,11 @@ class Photographer:
         depths = depths.reshape(len(locations), -1)
         parts = np.sort(self._scene.part_of[triangles].reshape(depths.shape), axis=1)
         variety = (np.diff(parts, axis=1) > 0).mean(axis=1)
-        openness = np.log(np.median(depths, axis=1).clip(0.01, 3))
-        return 5 * np.minimum(variety, 0.55) + 1.5 * openness - 8 * (depths < 0.8).mean(axis=1)
+        mismatch = np.abs(np.log(depths / distance).mean(axis=1))
+        hits = locations[:, None] + rays.reshape(*depths.shape, 3) * depths[..., None]
+        furnished = (self._clearance(hits) > 0.1).mean(axis=1)
+        interest = 5 * np.minimum(variety, 0.55) + 2 * np.minimum(furnished, 0.45)
+        return interest - 3 * mismatch - 8 * (depths < 0.6).mean(axis=1)
 
     def _first_view(
         self, earlier: list[Fixation], paired: bool
@@ -152,9 +159,11 @@ class Photographer:
         surface = self._scene.trace(locations.T, sight.T)
         points, normals = surface.position.T, surface.normal.T
 
-        score = (
-            self._appeal(locations, sight) - self._crowding(locations) + rng.gumbel(0, 0.35, count)
-        )
+        # Most photos take in the room, and some a detail of it.
+        room_size = np.sqrt(np.prod((self._high - self._low)[:2]))
+        distance = room_size * (rng.uniform(0.55, 0.95) if rng.random() < 0.75 else 0.35)
+        score = self._appeal(locations, sight, distance) - self._crowding(locations)
+        score += rng.gumbel(0, 0.35, count)
         score -= 5 * (surface.distance < 1) + 2 * (np.sum(normals * sight, axis=1) > -0.2)
         if paired:
             score += 4 * self._shows_both_ways(earlier[-1], locations, sight, points)
@@ -199,5 +208,6 @@ class Photographer:
         penalty += 6 * np.abs(angles.max(axis=1) - rng.uniform(0.2, 1) * _WIDEST_BASELINE)
         penalty += 2 * (angles.min(axis=1) < 0.08)
         shortlist = np.argsort(penalty)[:6]
-        score = 0.5 * self._appeal(locations[shortlist], sight[shortlist]) - penalty[shortlist]
+        appeal = self._appeal(locations[shortlist], sight[shortlist], np.hypot(x, y))
+        score = 0.3 * appeal - penalty[shortlist]
         return locations[shortlist[score.argmax()]]

@@ -11,6 +11,7 @@ from ttn_keras.data.rendered.sites import Label, Site
 
 Thing = Callable[[Site, float], None]
 _HERE = (0, 0, 0)
+_GADGET_SHAPES = (shapes.BOX, shapes.BOX, shapes.ROD, shapes.CYLINDER, shapes.BALL, shapes.VASE)
 
 
 def _height(site: Site, headroom: float, shortest: float, tallest: float) -> float:
@@ -82,6 +83,27 @@ def cloth(site: Site, headroom: float) -> None:
     site.add(rng.choice(shapes.LUMPS), site.palette.fabric(), _HERE, size)
 
 
+def gadget(site: Site, headroom: float) -> None:
+    """A jumble of parts, which stands for the toys, tools and machines that have no model."""
+    rng, palette, height = site.rng, site.palette, _height(site, headroom, 0.12, 0.4)
+    materials = (palette.plastic(), palette.appliance(), palette.packaging())
+    for part in range(rng.randint(3, 6)):
+        z = rng.uniform(0, 0.6) * height if part else 0
+        at = (rng.gauss(0, 0.18 * height), rng.gauss(0, 0.12 * height), z)
+        size = (
+            rng.uniform(0.1, 0.8) * height,
+            rng.uniform(0.1, 0.6) * height,
+            rng.uniform(0.4, 1) * (height - z),
+        )
+        site.add(
+            rng.choice(_GADGET_SHAPES),
+            rng.choice(materials),
+            at,
+            size,
+            lean=rng.choice((0, 0, 0.5)),
+        )
+
+
 def _foliage(site: Site, height: float) -> None:
     site, rng = site.labelled(Label.POTTED_PLANT), site.rng
     pot, green = 0.08 + 0.17 * height, site.palette.foliage()
@@ -123,6 +145,14 @@ def floor_plant(site: Site, width: float, depth: float) -> None:
     _foliage(site, site.rng.uniform(0.7, 1.6))
 
 
+def leaning_board(site: Site, width: float, depth: float) -> None:
+    material = site.rng.choice((site.palette.cardboard, site.palette.picture, site.palette.wood))()
+    height = site.rng.uniform(0.5, 1)
+    site.box(
+        material, (0, depth / 2 - 0.03, 0), (width, 0.03, height), lean=(depth - 0.05) / height
+    )
+
+
 def floor_clutter(site: Site, width: float, depth: float) -> None:
     """A bag, a bin, a ball or a stack of boxes."""
     rng, palette = site.rng, site.palette
@@ -142,9 +172,22 @@ def floor_clutter(site: Site, width: float, depth: float) -> None:
         scatter(site.moved(z=count * height), width, depth, DESK_THINGS)
 
 
-ORNAMENTS = (vase, photo_frame, photo_frame, plant, jar, bowl, book_pile, carton, bottle, cloth)
-DESK_THINGS = (papers, papers, papers, book_pile, carton, carton, jar, bottle, cloth)
-KITCHEN_THINGS = (bottle, bottle, jar, jar, bowl, carton, carton, cloth)
+ORNAMENTS = (
+    gadget,
+    gadget,
+    vase,
+    photo_frame,
+    photo_frame,
+    plant,
+    jar,
+    bowl,
+    book_pile,
+    carton,
+    bottle,
+    cloth,
+)
+DESK_THINGS = (gadget, papers, papers, papers, book_pile, carton, carton, jar, bottle, cloth)
+KITCHEN_THINGS = (gadget, gadget, bottle, bottle, jar, jar, bowl, carton, carton, cloth)
 TOILETRIES = (bottle, bottle, bottle, jar, carton)
 
 
@@ -154,7 +197,7 @@ def scatter(
     """Covers the surface that is centred on the site."""
     rng = site.rng
     x, y = max(width / 2 - 0.1, 0), max(depth / 2 - 0.1, 0)
-    count = site.mess * rng.uniform(2, 7) * width * math.sqrt(depth) + rng.random()
+    count = site.mess * rng.uniform(2.5, 9) * width * math.sqrt(depth) + rng.random()
     for _ in range(int(count)):
         spot = site.moved(rng.uniform(-x, x), rng.uniform(-y, y), turn=rng.gauss(0, 0.5))
         rng.choice(things)(spot, headroom)

@@ -30,7 +30,7 @@ def window(site: Site, width: float, height: float, daylight: float) -> None:
     """Fills an opening. The site is the middle of the sill, on the face of the wall."""
     rng, palette = site.rng, site.palette
     site.box(
-        palette.outdoors(0.03 + 5 * daylight), (0, -0.1, 0), (width + 0.05, 0.02, height + 0.03)
+        palette.outdoors(0.01 + 5 * daylight), (0, -0.1, -0.02), (width + 0.04, 0.02, height + 0.04)
     )
     panes = max(1, round(width / 0.75))
     for x in spread(width, panes):
@@ -41,11 +41,10 @@ def window(site: Site, width: float, height: float, daylight: float) -> None:
     storage.frame(site.moved(z=-0.06), palette.trim, (width + 0.13, 0.035, height + 0.125), 0.07)
     site.box(palette.trim, (0, 0, -0.01), (width + 0.16, 0.12, 0.03))
     if site.chance(0.55):
-        slat, pitch = palette.lit(daylight * rng.uniform(0.2, 0.9)), rng.uniform(0.04, 0.07)
-        lean = rng.uniform(0.2, 0.9)
-        for index in range(int(min(rng.uniform(0.3, 1.6), 1) * height / pitch)):
-            at = (0, -0.01, height - (index + 1) * pitch)
-            site.box(slat, at, (width - 0.02, 0.004, 0.9 * pitch), lean=lean)
+        # One striped sheet: slats as parts would be finer than a pixel, and so would their labels.
+        drop = min(rng.uniform(0.3, 1.6), 1) * height
+        blind = palette.blind(daylight * rng.uniform(0.2, 1.5))
+        site.box(blind, (0, -0.01, height - drop), (width - 0.02, 0.02, drop))
     if site.chance(0.45):
         _curtains(site, width + 0.35, height + 0.15, daylight)
     if daylight > 0:
@@ -60,7 +59,7 @@ def _curtains(site: Site, width: float, top: float, daylight: float) -> None:
     bottom = rng.choice((-0.15, 0.04 - site.origin[2], 0.04 - site.origin[2]))
     drawn = width * min(rng.uniform(0.15, 0.6), 0.5)
     for x in (-(width - drawn) / 2, (width - drawn) / 2):
-        site.add(rng.choice(shapes.PLEATS), cloth, (x, 0.11, bottom), (drawn, 0.09, top - bottom))
+        site.add(rng.choice(shapes.PLEATS), cloth, (x, 0.12, bottom), (drawn, 0.09, top - bottom))
     site.box(site.palette.black(), (0, 0.11, top), (width + 0.1, 0.025, 0.025))
 
 
@@ -72,6 +71,18 @@ def picture(site: Site, width: float, depth: float) -> None:
     site.box(palette.picture(), (0, -0.008, mount), (width - 2 * mount, 0.012, height - 2 * mount))
     if site.chance(0.8):
         storage.frame(site, palette.furniture(), (width, depth, height), rng.uniform(0.015, 0.055))
+
+
+def poster(site: Site, width: float, depth: float) -> None:
+    sheet = site.rng.choice((site.palette.paper, site.palette.packaging, site.palette.picture))()
+    site.box(sheet, (0, 0, 0), (width, depth, min(1.4 * width, 0.6)))
+
+
+def coats(site: Site, width: float, depth: float) -> None:
+    for x in spread(width, round(width / 0.28)):
+        length = site.rng.uniform(0.5, 1)
+        shape = site.rng.choice(shapes.LUMPS)
+        site.add(shape, site.palette.fabric(), (x, 0, 1 - length), (0.4, depth, length))
 
 
 def notice_board(site: Site, width: float, depth: float) -> None:

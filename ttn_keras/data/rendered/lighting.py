@@ -14,12 +14,24 @@ from ttn_keras.data.rendered.scene import CLEARANCE, Scene, Surface, dot, unit
 _TILE = 5
 # Surfaces nearer than this to each other, in metres, shade each other from bounced light.
 _OCCLUSION_REACH = 0.9
-_MOST_LIGHTS = 5
+_MOST_LIGHTS = 6
+_CREASE_WEIGHT, _STEP_WEIGHT = np.float32(0.15), np.float32(0.03)
 
 
 class Illumination(NamedTuple):
     diffuse: np.ndarray  # [3, N], to be multiplied by the albedo
     specular: np.ndarray  # [3, N], to be added
+
+
+class _Lights(NamedTuple):
+    locations: np.ndarray  # [lights, 3]
+    powers: np.ndarray  # [lights, 3]
+    radii: np.ndarray
+
+
+def _strongest_lights(scene: Scene) -> _Lights:
+    lights = sorted(scene.lights, key=lambda light: -light.power[1])[:_MOST_LIGHTS]
+    return _Lights(*(np.array(column, np.float32) for column in zip(*lights, strict=True)))
 
 
 @functools.lru_cache(maxsize=4)
@@ -39,11 +51,13 @@ def _blur_within_surfaces(values: np.ndarray, surface: Surface, width: int) -> n
     tolerance = 0.015 * surface.distance
     total = np.concatenate([values, np.ones_like(values[:1])])
     for stride in (1, width):
-        source, total = total, total.copy()
+        source, total = total, (1 + _CREASE_WEIGHT + _STEP_WEIGHT) * total
         for step in range(stride, stride * (_TILE // 2) + 1, stride):
             a, b = np.s_[..., :-step], np.s_[..., step:]
             gap = np.abs(dot(position[a] - position[b], normal[a]))
-            weight = ((dot(normal[a], normal[b]) > 0.75) & (gap < tolerance[a])).astype(np.float32)
+            # A sliver has too few pixels of its own, so other planes nearby count a little.
+            is_parallel = dot(normal[a], normal[b]) > 0.75
+            weight = (is_parallel + _CREASE_WEIGHT) * (gap < tolerance[a]) + _STEP_WEIGHT
             if stride == 1:
                 weight[np.arange(len(weight)) % width >= width - step] = 0
             total[a] += weight * source[b]
@@ -52,13 +66,14 @@ def _blur_within_surfaces(values: np.ndarray, surface: Surface, width: int) -> n
 
 
 def _direct(
-    scene: Scene, surface: Surface, mirrored: np.ndarray, samples: tuple[np.ndarray, np.ndarray]
+    scene: Scene,
+    lights: _Lights,
+    surface: Surface,
+    mirrored: np.ndarray,
+    samples: tuple[np.ndarray, np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Unshadowed diffuse light and highlights, and whether one light, drawn by share, is seen."""
-    lights = sorted(scene.lights, key=lambda light: -light.power[1])[:_MOST_LIGHTS]
-    locations, powers, radii = (
-        np.array(column, np.float32) for column in zip(*lights, strict=True)
-    )
+    locations, powers, radii = lights
     offsets = locations.T[:, :, None] - surface.position[:, None]
     squared = dot(offsets, offsets)
     inverse = 1 / np.sqrt(squared + 1e-9)
@@ -80,22 +95,20 @@ def _direct(
     return powers.T @ strength, powers.T @ (strength * highlight), scene.is_clear(start, ray, reach)
 
 
-def _ambient_level(scene: Scene, direct: np.ndarray) -> np.ndarray:
-    """Light that has bounced many times, taken to be the same everywhere: [3, 1]."""
-    colour = np.sum([light.power for light in scene.lights], axis=0, dtype=np.float32)
-    return (0.03 + np.median(direct[1, ::7])) * (colour / colour[1])[:, None]
-
-
-def _incoming(
-    scene: Scene, starts: np.ndarray, rays: np.ndarray, ambient: np.ndarray
-) -> np.ndarray:
-    """The light that arrives from whatever each unit ray hits."""
+def _incoming(scene: Scene, lights: _Lights, starts: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """The light that arrives from whatever each unit ray hits, estimated without further rays."""
     triangle, distance = scene.first_hit(starts, rays)
-    # Half of a surface's colour is kept: with one bounce, all of it would tint too strongly.
-    albedo = 0.2 + 0.6 * scene.mean_albedo
-    radiance = albedo * (2 * ambient + 0.25 * np.minimum(scene.glow, 3))
-    openness = np.minimum(0.12 + distance / _OCCLUSION_REACH, 1)
-    return radiance.take(scene.part_of[triangle], axis=1) * openness
+    part, hits = scene.part_of[triangle], starts + rays * distance
+    offsets = lights.locations.T[:, :, None] - hits[:, None]
+    # The constant stands for later bounces, which spread light evenly through the room.
+    falling = lights.powers.T @ (1 / (dot(offsets, offsets) + 1) + 0.04)
+    # Things low down are more often in shadow, and so are things close together.
+    falling *= (0.6 + 0.2 * np.minimum(hits[2], 2)) * np.minimum(
+        0.06 + distance / _OCCLUSION_REACH, 1
+    )
+    # With a single bounce, the full colour of a surface would tint its neighbours too strongly.
+    albedo = (0.2 + 0.6 * scene.mean_albedo).take(part, axis=1)
+    return albedo * (falling + 0.25 * np.minimum(scene.glow, 3)[part])
 
 
 def illuminate(
@@ -106,26 +119,25 @@ def illuminate(
     rng: np.random.Generator,
 ) -> Illumination:
     """Lights the surfaces of a whole image of `size` (height, width), seen along unit `sight`."""
-    samples = _tile_samples(*size)
+    lights, samples = _strongest_lights(scene), _tile_samples(*size)
     normal, start = surface.normal, surface.position + CLEARANCE * surface.normal
     facing = -dot(sight, normal)
     mirrored = sight + 2 * facing * normal
-    direct, highlights, is_lit = _direct(scene, surface, mirrored, samples)
+    direct, highlights, is_lit = _direct(scene, lights, surface, mirrored, samples)
 
-    ambient = _ambient_level(scene, direct)
     # A normal plus a random unit vector is a cosine-weighted direction.
-    bounced = _incoming(scene, start, unit(1.01 * normal + samples[0]), ambient)
+    bounced = _incoming(scene, lights, start, unit(1.01 * normal + samples[0]))
     gloss = scene.gloss[surface.part]
-    shiny = np.flatnonzero(gloss > 0.35)
+    shiny = np.flatnonzero(gloss > 0.28)
     reflected = np.zeros_like(bounced)
     rays = unit(mirrored + 0.07 * samples[0]).take(shiny, axis=1)
-    reflected[:, shiny] = _incoming(scene, start.take(shiny, axis=1), rays, ambient)
+    reflected[:, shiny] = _incoming(scene, lights, start.take(shiny, axis=1), rays)
 
     noisy = np.concatenate([is_lit[None].astype(np.float32), bounced, reflected])
     smooth = _blur_within_surfaces(noisy, surface, size[1])
     lit, bounced, reflected = smooth[0], smooth[1:4], smooth[4:]
     diffuse = (
-        direct * (0.06 + 0.94 * lit) + rng.uniform(0.45, 1.2) * bounced + scene.glow[surface.part]
+        direct * (0.06 + 0.94 * lit) + rng.uniform(0.5, 1.5) * bounced + scene.glow[surface.part]
     )
-    fresnel = 0.1 + 0.9 * (1 - facing) ** 4
-    return Illumination(diffuse, gloss * (0.6 * highlights * lit + fresnel * reflected))
+    fresnel = 0.13 + 1.3 * (1 - facing) ** 3
+    return Illumination(diffuse, gloss * (1.2 * highlights * lit + fresnel * reflected))

@@ -158,6 +158,10 @@ class Palette:
     def lit(self, glow: float) -> Material:
         return self.white(gloss=0)._replace(glow=glow)
 
+    def blind(self, glow: float) -> Material:
+        colour, contrast = self._neutral(0.7, 0.85), self._rng.uniform(0.1, 0.3)
+        return self._toned(colour, textures.slats, contrast, 0.8)._replace(glow=glow)
+
     def outdoors(self, glow: float) -> Material:
         return self.picture()._replace(low=(0.4, 0.45, 0.5), glow=glow)
 

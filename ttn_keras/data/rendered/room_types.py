@@ -68,6 +68,15 @@ SOCKET = SWITCH._replace(bottom=(0.25, 0.35))
 JUNK = Piece(clutter.floor_clutter, (0.25, 0.55), (0.25, 0.42), 0.6, in_the_open=0.25, askew=1)
 
 
+WALL_CLUTTER = (
+    Piece(hangings.coats, (0.35, 0.8), (0.15, 0.2), 1, bottom=(0.7, 0.9)),
+    Piece(hangings.poster, (0.2, 0.6), (0.005, 0.005), 0.6, bottom=(1.0, 1.6)),
+    Piece(hangings.poster, (0.2, 0.3), (0.005, 0.005), 0.4, bottom=(1.0, 1.6)),
+    Piece(clutter.leaning_board, (0.4, 0.9), (0.25, 0.3), 1),
+    SHELVES,
+)
+
+
 class RoomType(NamedTuple):
     share: float  # how common it is
     width: Range
@@ -87,8 +96,8 @@ ROOM_TYPES = {
     ),
     "living room": RoomType(
         19,
-        (3.8, 7.5),
-        (3.4, 5.6),
+        (3.8, 8.5),
+        (3.4, 6.0),
         (SOFA, TELEVISION, ARMCHAIR),
         (SOFA, ARMCHAIR, BOOKCASE, BOOKCASE, DRESSER, CONSOLE, PLANT, LAMP, OTTOMAN, DINING_SET),
     ),
@@ -121,9 +130,9 @@ ROOM_TYPES = {
         4, (4.0, 10.0), (1.4, 2.6), (CONSOLE,), (BOOKCASE, CHAIR, PLANT, RADIATOR, CLOTHES, BOARD)
     ),
     "workroom": RoomType(
-        8,
-        (6.0, 11.0),
-        (5.0, 8.0),
+        12,
+        (6.0, 13.0),
+        (5.0, 9.0),
         (DINING_SET, DINING_SET, BOARD),
         (DINING_SET, DESK, DESK, STACKS, STACKS, FILES, BOARD, SOFA, OFFICE_CHAIR, SHORT_UNITS),
     ),

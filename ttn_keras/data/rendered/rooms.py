@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from random import Random
 
-from ttn_keras.data.rendered import hangings, room_types
+from ttn_keras.data.rendered import hangings, room_types, structure
 from ttn_keras.data.rendered.floor_plan import WALL_THICKNESS, Block, FloorPlan, Opening, bounds
 from ttn_keras.data.rendered.materials import Palette
 from ttn_keras.data.rendered.room_types import Piece, RoomType
@@ -25,22 +25,21 @@ class Room:
 def build_room(rng: Random, atlas: Atlas) -> Room:
     kind = _draw_type(rng)
     width, depth = rng.uniform(*kind.width), rng.uniform(*kind.depth)
-    height = rng.uniform(2.35, 2.7) + rng.random() * min(width * depth / 70, 0.8)
+    height = rng.uniform(2.35, 2.7) + rng.random() * min(width * depth / 50, 1.6)
     site = Site(Contents(), rng, Palette(rng, atlas), mess=rng.uniform(0.4, 1.8))
     plan = FloorPlan(site.moved(turn=rng.randrange(2) * math.pi / 2), (width, depth, height))
 
     _place(plan, kind.essentials[0])
     if site.chance(0.6):
         _add_doorway(plan, atlas)
-    if site.chance(0.4):
-        _add_pier(plan)
     for piece in kind.essentials[1:]:
         _place(plan, piece)
+    structure.add_piers_and_beams(plan)
     daylight = rng.uniform(0.3, 1.5) if site.chance(0.75) else 0
     windows = sum(_add_window(plan, daylight) for _ in range(rng.choice((0, 1, 1, 2, 2, 3))))
     for _ in range(rng.randint(0, 2)):
         _add_closed_door(plan)
-    _furnish(plan, kind, fullness=rng.uniform(0.6, 1.4))
+    _furnish(plan, kind, fullness=rng.uniform(0.6, 1.5))
     _add_ceiling_lights(plan, are_on=not (windows and daylight) or site.chance(0.65))
     plan.build_shell(site.palette.floor(kind.wet))
     return Room(Scene(site.contents, atlas), plan.box, plan.obstacles)
@@ -86,11 +85,12 @@ def _add_companions(plan: FloorPlan, piece: Piece, site: Site, size: Vector) -> 
 
 def _furnish(plan: FloorPlan, kind: RoomType, fullness: float) -> None:
     site, rng, (width, depth, _) = plan.site, plan.site.rng, plan.size
-    pieces = rng.choices(kind.extras, k=round(fullness * (1 + 0.28 * width * depth)))
+    pieces = rng.choices(kind.extras, k=round(fullness * min(1 + 0.33 * width * depth, 28)))
     pieces += [room_types.PICTURE] * round(fullness * rng.uniform(0.1, 0.8) * (width + depth))
     pieces += [room_types.JUNK] * round(
-        fullness * site.mess * rng.uniform(0, 0.7) * (width + depth)
+        fullness * site.mess * rng.uniform(0.1, 1) * (width + depth)
     )
+    pieces += rng.choices(room_types.WALL_CLUTTER, k=round(site.mess * rng.uniform(0, 4)))
     pieces += [room_types.SWITCH, room_types.SOCKET, room_types.SOCKET]
     pieces += [room_types.CLOCK] * site.chance(0.3)
     for piece in pieces:
@@ -99,16 +99,6 @@ def _furnish(plan: FloorPlan, kind: RoomType, fullness: float) -> None:
         share = rng.uniform(0.2, 0.35) if kind.wet else rng.uniform(0.35, 0.7)
         at = (rng.uniform(-0.15, 0.15) * width, rng.uniform(-0.15, 0.15) * depth, 0)
         site.box(site.palette.rug(), at, (share * width, share * depth, 0.012))
-
-
-def _add_pier(plan: FloorPlan) -> None:
-    """A chimney breast or a boxed-in corner, which leaves alcoves beside it."""
-    rng, palette = plan.site.rng, plan.site.palette
-    reach = rng.uniform(0.05, 0.2) * min(plan.size[:2])
-    width, depth, _ = size = (rng.uniform(0.3, 1.6), reach, plan.size[2])
-    if site := plan.against_wall(size):
-        site.box(palette.wall, (0, 0, 0), size)
-        site.box(palette.trim, (0, 0, 0), (width + 0.03, depth + 0.03, 0.1))
 
 
 def _add_window(plan: FloorPlan, daylight: float) -> bool:
@@ -152,7 +142,7 @@ def _add_doorway(plan: FloorPlan, atlas: Atlas) -> None:
 def _add_neighbour(threshold: Site, door_width: float, height: float) -> None:
     """A lightly furnished room in front of the threshold."""
     rng, kind = threshold.rng, _draw_type(threshold.rng)
-    width, depth = door_width + rng.uniform(1, 2.5), rng.uniform(1.2, 4)
+    width, depth = door_width + rng.uniform(1, 2.5), rng.uniform(1.2, 5)
     x = rng.uniform(-0.45, 0.45) * (width - door_width)
     plan = FloorPlan(threshold.moved(-x, depth / 2), (width, depth, height))
     shared_wall = plan.walls[0]

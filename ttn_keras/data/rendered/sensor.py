@@ -1,12 +1,21 @@
 """What an ordinary camera does to the light that reaches it."""
 
+import io
+
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 
 def _vignette(height: int, width: int, strength: float) -> np.ndarray:
     rows, columns = (np.linspace(-1, 1, n, dtype=np.float32) ** 2 for n in (height, width))
     return 1 - strength / 2 * (rows[:, None] + columns)
+
+
+def _compressed(photo: np.ndarray, quality: int) -> np.ndarray:
+    encoded = io.BytesIO()
+    Image.fromarray(photo).save(encoded, "JPEG", quality=quality)
+    return np.array(Image.open(encoded))
 
 
 def develop(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -21,13 +30,14 @@ def develop(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     light *= _vignette(height, width, rng.uniform(0, 0.4))
 
     # Highlights roll off before they clip, and the tone curve adds contrast.
-    image = np.sqrt(np.minimum(1.25 * light / (1 + 0.4 * light), 1))
-    image += rng.uniform(0, 0.7) * (image * image * (3 - 2 * image) - image)
+    image = np.sqrt(np.clip(1.25 * light / (1 + 0.4 * light), 0, 1))
+    image += rng.uniform(0, 0.9) * (image * image * (3 - 2 * image) - image)
 
     # A small image stands for a reduced photo, in which blur and noise have shrunk as well.
     scale = min(width / 224, 1)
-    sigma = scale * rng.uniform(0.3, 0.7)
-    image = ndimage.gaussian_filter(image, (0, sigma, sigma), truncate=2.5)
-    grain = rng.standard_normal((height, width), np.float32)
-    image += scale * rng.uniform(0.002, 0.014) * grain
-    return np.stack(list((255 * image.clip(0, 1) + 0.5).astype(np.uint8)), axis=-1)
+    blurred = ndimage.gaussian_filter(image, (0, 0.8, 0.8), truncate=2.5)
+    # Below 0 this sharpens, as cameras do.
+    image += scale * rng.uniform(-0.4, 0.7) * (blurred - image)
+    image += scale * rng.uniform(0.001, 0.01) * rng.standard_normal((height, width), np.float32)
+    photo = np.stack(list((255 * image.clip(0, 1) + 0.5).astype(np.uint8)), axis=-1)
+    return _compressed(photo, quality=int(rng.integers(75, 98))) if scale == 1 else photo

@@ -60,6 +60,10 @@ def stripes(rng: np.random.Generator) -> np.ndarray:
     return np.tile(rng.random(8), 2)[_COLUMNS // 8]
 
 
+def slats(rng: np.random.Generator) -> np.ndarray:
+    return _ROWS % 8 / 7 if rng.random() < 0.8 else _COLUMNS % 16 / 15
+
+
 def plaid(rng: np.random.Generator) -> np.ndarray:
     bands = stripes(rng)
     return (bands + bands.T) / 2
@@ -86,14 +90,15 @@ def lettering(rng: np.random.Generator) -> np.ndarray:
 def artwork(rng: np.random.Generator) -> np.ndarray:
     """Patches of related colours, with detail at every scale."""
     field = _noise(rng, 16) + 0.4 * _noise(rng, 5) + 0.15 * _noise(rng, 1.5)
-    colours = rng.uniform(0.1, 0.9, (6, 1)) + rng.normal(0, 0.13, (6, 3))
+    warm_or_cool = rng.normal(0.3, 1, (6, 1)) * (0.12, 0.02, -0.12)
+    colours = rng.uniform(0.1, 0.9, (6, 1)) + warm_or_cool + rng.normal(0, 0.04, (6, 3))
     patches = colours[np.digitize(field, [-1.2, -0.6, 0, 0.6, 1.2])]
     return patches + 0.07 * _noise(rng, 2)[..., None]
 
 
 _PATTERNS: tuple[Pattern, ...] = (
     *(mottle, speckle, grain, planks, tiles, bricks),
-    *(stripes, plaid, floral, ornament, lettering, artwork),
+    *(slats, stripes, plaid, floral, ornament, lettering, artwork),
 )
 
 
