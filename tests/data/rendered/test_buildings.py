@@ -8,7 +8,6 @@ import pytest
 from ttn_keras.data.rendered.buildings import RenderSettings, render_building
 from ttn_keras.errors import InputError
 
-
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
