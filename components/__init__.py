@@ -1,0 +1,1 @@
+"""Thin TFX components, and the Beam transforms that they run."""

@@ -1,0 +1,1 @@
+"""The library: data, models, training and export. It imports neither TFX nor Beam."""

@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message is one line that names the file or setting and the cause."""
+    """Bad data or settings. Its text names the file or setting, and the cause, in one line."""

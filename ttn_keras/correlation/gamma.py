@@ -66,6 +66,10 @@ class Gamma:
             and np.array_equal(self.values, other.values)
         )
 
+    @property
+    def cache_key(self) -> list:
+        return [self.tasks, self.values.tolist(), self.provenance]
+
     def between(self, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
         """[sources, targets]. A task that Γ does not list is unrated against every other."""
         values = [self._value(source, target) for source in sources for target in targets]
@@ -131,6 +135,11 @@ def default_gamma() -> Gamma:
     gamma = gamma_from_votes(epath.Path(__file__).parent / "default_votes.csv")
     provenance = "model-labelled: one language model's ratings from the tasks' definitions"
     return dataclasses.replace(gamma, provenance=provenance)
+
+
+def load_votes(path: epath.PathLike | None) -> Gamma:
+    """Γ from the user's votes, or without any the shipped one."""
+    return gamma_from_votes(path) if path else default_gamma()
 
 
 def aggregate_to_csv(path: epath.PathLike) -> str:

@@ -1,0 +1,1 @@
+"""Sources, records, and the stored inputs and labels that trainers read."""

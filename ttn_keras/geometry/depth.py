@@ -8,6 +8,7 @@ from ttn_keras.geometry.vectors import dot, length, unit
 
 EDGE_STEP = 0.03  # neighbours this far apart in log depth lie on different surfaces
 _PLANE_WINDOW = 7
+_PROTOCOL_WIDTH = 256  # the image width that the step and the window are meant for
 _HALF_LIGHT_DISTANCE = 8.0
 _TASKONOMY_WIDTH = 512
 _TASKONOMY_DEPTH_RANGE = 65536 / 512
@@ -34,17 +35,19 @@ def depth_from_distance(distance: np.ndarray, camera: Intrinsics) -> np.ndarray:
     return valid_depth(distance) / length(camera.rays())
 
 
-def normals_from_depth(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
+def normals_from_depth(
+    depth: np.ndarray, camera: Intrinsics, window: int = _PLANE_WINDOW, edge_step: float = EDGE_STEP
+) -> np.ndarray:
     """[H, W, 3] unit normals that face the camera.
 
-    Each is the least-squares plane through inverse depth in a 7 x 7 window. It is NaN where that
-    window leaves the image, or holds missing depth or either side of a step of `EDGE_STEP`.
+    Each is the least-squares plane through inverse depth in a square window. It is NaN where that
+    window leaves the image, or holds missing depth or either side of a step of `edge_step`.
     """
     depth = valid_depth(depth)
     inverse = 1 / depth
     # On a full, symmetric window the least-squares fit is three separable filters.
-    offsets = np.arange(_PLANE_WINDOW) - _PLANE_WINDOW // 2
-    mean, slope = np.full(_PLANE_WINDOW, 1 / _PLANE_WINDOW), offsets / np.sum(offsets**2)
+    offsets = np.arange(window) - window // 2
+    mean, slope = np.full(window, 1 / window), offsets / np.sum(offsets**2)
     column_means = ndimage.correlate1d(inverse, mean, axis=0)
     row_means = ndimage.correlate1d(inverse, mean, axis=1)
     centre = ndimage.correlate1d(column_means, mean, axis=1)
@@ -55,18 +58,25 @@ def normals_from_depth(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
     rays = camera.rays()
     on_axis = centre - slope_x * rays[..., 0] - slope_y * rays[..., 1]
     normals = -unit(np.stack([slope_x, slope_y, on_axis], axis=-1))
-    normals[_near_hole_or_edge(depth)] = np.nan
+    normals[_near_hole_or_edge(depth, window, edge_step)] = np.nan
     return normals
 
 
-def _near_hole_or_edge(depth: np.ndarray) -> np.ndarray:
+def normals_at_any_size(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
+    """`normals_from_depth`, with its window and step covering the same angle in a small image."""
+    scale = min(1.0, camera.width / _PROTOCOL_WIDTH)
+    window = max(3, 2 * round(_PLANE_WINDOW // 2 * scale) + 1)
+    return normals_from_depth(depth, camera, window, EDGE_STEP / scale)
+
+
+def _near_hole_or_edge(depth: np.ndarray, window: int, edge_step: float) -> np.ndarray:
     log_depth = np.log(depth)
     unusable = np.isnan(depth)
     for axis in range(2):
-        steps = np.abs(np.diff(log_depth, axis=axis)).swapaxes(0, axis) >= EDGE_STEP
+        steps = np.abs(np.diff(log_depth, axis=axis)).swapaxes(0, axis) >= edge_step
         unusable.swapaxes(0, axis)[:-1] |= steps
         unusable.swapaxes(0, axis)[1:] |= steps
-    return ndimage.maximum_filter(unusable, _PLANE_WINDOW, mode="constant", cval=True)
+    return ndimage.maximum_filter(unusable, window, mode="constant", cval=True)
 
 
 def reshading(distance: np.ndarray, normals: np.ndarray, camera: Intrinsics) -> np.ndarray:

@@ -1,0 +1,20 @@
+"""The component that fits the bootstrap bank."""
+
+from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+
+from components.artifacts import Stages, known_tasks, open_plan
+from ttn_keras.training.bank import fit_bank
+
+
+@component
+def BankTrainer(
+    plan_json: Parameter[str],
+    inputs: InputArtifact[Stages],
+    known: InputArtifact[Stages],
+    trunk: InputArtifact[Stages],
+    bank: OutputArtifact[Stages],
+) -> None:
+    plan, cache = open_plan(plan_json)
+    tasks = known_tasks(plan, known, inputs)
+    bank.put({"bank": cache.run("bank", fit_bank, tasks, trunk.only(), plan.bank, plan.seed)})

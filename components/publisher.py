@@ -1,0 +1,29 @@
+"""The last component, which pushes the exports and writes the results."""
+
+from tfx.dsl.component.experimental.annotations import InputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+
+from components.artifacts import Stages, open_plan, read_gamma
+from ttn_keras.report.publishing import publish
+from ttn_keras.report.results import collect_results
+from ttn_keras.serving.acceptance import Verdict
+
+
+@component
+def Publisher(
+    plan_json: Parameter[str],
+    gamma: InputArtifact[Stages],
+    models: InputArtifact[Stages],
+    scores: InputArtifact[list[Stages]],
+    verdicts: InputArtifact[Stages],
+    exports: InputArtifact[Stages],
+) -> None:
+    plan, _ = open_plan(plan_json)
+    results = collect_results(
+        plan,
+        models.get(),
+        {task: result for stages in scores for task, result in stages.get().items()},
+        {task: Verdict.load(result) for task, result in verdicts.get().items()},
+        read_gamma(gamma).provenance,
+    )
+    publish(plan, models.get(), exports.get(), results)

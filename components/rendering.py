@@ -1,0 +1,23 @@
+"""Renders buildings in Taskonomy's format, through Beam."""
+
+import functools
+
+from etils import epath
+
+from components.beam_jobs import beam_options, run_jobs
+from schemas.config import BeamSettings, DemoSettings
+from ttn_keras.cache import Output, Unhashed
+from ttn_keras.data.rendered.buildings import RenderSettings
+from ttn_keras.data.rendered.writer import write_building, write_split_file
+
+
+def write_buildings(root: epath.Path, demo: DemoSettings, seed: int, beam: BeamSettings) -> None:
+    settings = RenderSettings(demo.size, demo.size, demo.points, demo.views)
+    job = functools.partial(write_building, str(root), seed, settings=settings)
+    run_jobs(job, demo.buildings, "Rendering buildings", root, beam_options(beam, processes=True))
+    write_split_file(root, demo.buildings)
+
+
+def render_demo(out: Output, demo: DemoSettings, seed: int, beam: Unhashed) -> None:
+    """Stage: the data of a run that was given none."""
+    write_buildings(out.folder, demo, seed, beam.value)

@@ -1,0 +1,101 @@
+"""The TFX pipeline. A component can read only what is wired to it, and that is what keeps target
+labels from zero-label methods, and test scores from the choice of served model."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from etils import epath
+from tfx.components import ExampleValidator
+from tfx.components.schema_gen.import_schema_gen.component import ImportSchemaGen
+from tfx.orchestration.local.local_dag_runner import LocalDagRunner
+from tfx.orchestration.metadata import sqlite_metadata_connection_config
+from tfx.orchestration.pipeline import Pipeline
+from tfx.types.channel import union
+
+from components.acceptor import Acceptor
+from components.anomaly_gate import AnomalyGate
+from components.bank_trainer import BankTrainer
+from components.correlation import Correlation
+from components.encode import Encode
+from components.evaluator import Evaluator
+from components.exporter import Exporter
+from components.ingest import Ingest
+from components.labelled_trainer import LabelledTrainer
+from components.labels import Labels
+from components.publisher import Publisher
+from components.rooms import Rooms
+from components.statistics import Statistics
+from components.trunk_trainer import TrunkTrainer
+from components.ttnet_trainer import TTNetTrainer
+from components.zero_label_trainer import ZeroLabelTrainer
+from schemas.config import Plan
+from schemas.records import SCHEMA_FILE
+
+PIPELINE_NAME = "ttn"
+
+
+def build_pipeline(plan: Plan) -> Pipeline:
+    nodes = []
+
+    def add(component: Any, node_id: str = "", **inputs: Any) -> Any:
+        """Adds one of our components, and returns its outputs."""
+        node = component(plan_json=plan.model_dump_json(), **inputs)
+        nodes.append(node.with_id(node_id) if node_id else node)
+        return SimpleNamespace(**node.outputs)
+
+    unchecked = add(Ingest).records
+    schema = ImportSchemaGen(schema_file=str(SCHEMA_FILE))
+    validator = ExampleValidator(
+        statistics=add(Statistics, records=unchecked).statistics, schema=schema.outputs["schema"]
+    )
+    nodes += [schema, validator]
+    records = add(AnomalyGate, records=unchecked, anomalies=validator.outputs["anomalies"]).checked
+
+    labels, encoded = add(Labels, records=records), add(Encode, records=records)
+    gamma = add(Correlation, records=records).gamma
+    known = {"inputs": encoded.inputs, "known": labels.known}
+    trunk = add(TrunkTrainer, **known).trunk
+    bank = add(BankTrainer, **known, trunk=trunk).bank
+    ttnet = add(TTNetTrainer, **known, gamma=gamma, trunk=trunk, bank=bank).ttnet
+    zero_label = add(
+        ZeroLabelTrainer,
+        inputs=encoded.inputs,
+        gamma=gamma,
+        trunk=trunk,
+        bank=bank,
+        ttnet=ttnet,
+        derived=labels.derived,
+        rooms=add(Rooms, records=records).rooms,
+    )
+    models = add(
+        LabelledTrainer,
+        workshop=zero_label.workshop,
+        shares=labels.shares,
+        zero_label_models=zero_label.models,
+    ).models
+
+    test = {"records": records, "test_inputs": encoded.test_inputs, "models": models}
+    scores = [add(Evaluator, f"Evaluator_{t}", task=t, **test).scores for t in plan.targets]
+    verdicts = add(
+        Acceptor, workshop=zero_label.workshop, budget=labels.budget, models=models
+    ).verdicts
+    exports = add(Exporter, models=models, verdicts=verdicts).exports
+    add(
+        Publisher,
+        gamma=gamma,
+        models=models,
+        scores=union(scores),
+        verdicts=verdicts,
+        exports=exports,
+    )
+    root = epath.Path(plan.out) / "tfx"
+    return Pipeline(
+        pipeline_name=PIPELINE_NAME,
+        pipeline_root=str(root),
+        metadata_connection_config=sqlite_metadata_connection_config(str(root / "metadata.db")),
+        components=nodes,
+    )
+
+
+def run_pipeline(plan: Plan) -> None:
+    LocalDagRunner().run(build_pipeline(plan))

@@ -1,0 +1,38 @@
+"""Named sizes of a run. Each lists what it changes from the defaults in `schemas.config`."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "smoke": {
+        "draws": 2,
+        "beam": {"workers": 1},
+        "ingest": {"max_side": 64},
+        "demo": {"buildings": 12, "points": 16, "views": 2, "size": 32},
+        "rooms": {"buildings": 3, "points": 16, "photos": 8},
+        "model": {"encoder": "small", "image_size": 32, "widths": [16, 16]},
+        "trunk": {"steps": 60, "embedding_layers": 2},
+        "bank": {"members": 4, "images": 8},
+        "ttnet": {"epochs": 2, "steps_per_mode": 1, "width": 16},
+        "fit": {"steps": 150, "max_epochs": 8},
+        "few_shot": {"steps": 10},
+    },
+    "demo": {
+        "labels": "0",
+        "ingest": {"max_side": 128},
+        "rooms": {"buildings": 40},
+        "model": {"encoder": "small", "image_size": 64, "widths": [64, 48, 32, 16]},
+        "trunk": {"steps": 1000},
+        "bank": {"members": 8, "images": 32},
+        "ttnet": {"epochs": 8},
+        "fit": {"steps": 600},
+    },
+    "laptop": {},
+    "paper": {
+        "rooms": {"buildings": 2000},
+        "model": {"image_size": 252, "widths": [256, 256, 256, 128, 64]},
+        "trunk": {"steps": 100_000, "batch_size": 32, "learning_rate": 0.003},
+        "bank": {"members": 5000, "images": 1000, "batch_size": 32, "learning_rate": 0.001},
+        "ttnet": {"epochs": 200, "batch_size": 32, "learning_rate": 0.0001, "width": 256},
+        "fit": {"steps": 50_000, "batch_size": 32, "learning_rate": 0.003},
+    },
+}

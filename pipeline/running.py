@@ -1,0 +1,33 @@
+"""One whole run, from a configuration to its table."""
+
+import os
+from pathlib import Path
+
+from absl import logging
+from etils import epath
+
+from pipeline.output import claimed, noise_sent_to
+from schemas.config import Config
+from schemas.results import Results
+from ttn_keras.stored import read_document
+
+
+def run(config: Config) -> str:
+    """Returns the summary to print. Imports wait until their noise has somewhere to go."""
+    with noise_sent_to(Path(os.devnull)):
+        from pipeline.planning import make_plan
+
+        plan = make_plan(config)
+    out = Path(plan.out)
+    with claimed(out), noise_sent_to(out / "run.log"):
+        from pipeline.dag import run_pipeline
+        from ttn_keras.report.table import format_results
+
+        logging.set_verbosity(logging.INFO)
+        run_pipeline(plan)
+        results = epath.Path(out / "results.json")
+        # `tfx pipeline create` only registers the pipeline.
+        if not results.exists():
+            return ""
+        table = format_results(read_document(results, Results))
+    return f"{table}\nResults, models, TensorBoard events and the log are in {config.out}"

@@ -1,0 +1,103 @@
+"""Layers a preset, a config file and the command line into one checked `Config`."""
+
+import difflib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import pydantic
+import yaml
+from etils import epath
+
+from pipeline.presets import PRESETS
+from schemas.config import Config
+from ttn_keras.data.sources.files import read_text
+from ttn_keras.errors import InputError
+
+Tree = dict[str, Any]
+
+
+def unknown(what: str, name: str, choices: Collection[str]) -> InputError:
+    close = difflib.get_close_matches(name, choices, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
+    return InputError(f"unknown {what} {name!r}; {hint}")
+
+
+def load_config(
+    flags: Mapping[str, Any], config_file: str | None = None, assignments: Sequence[str] = ()
+) -> Config:
+    """Later layers win: the preset, the file, named flags, then each `key=value`."""
+    asked = _read_file(epath.Path(config_file)) if config_file else {}
+    asked = _merge(asked, {name: value for name, value in flags.items() if value is not None})
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: expected key=value")
+        asked = _merge(asked, _tree({key: _parse_yaml(text, f"--set {key}")}))
+    preset = str(asked.get("preset") or ("laptop" if asked.get("data") else "demo")).lower()
+    if preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    defaults = Config().model_dump()
+    try:
+        return Config.model_validate(
+            _merge(_merge(defaults, PRESETS[preset]), {**asked, "preset": preset})
+        )
+    except pydantic.ValidationError as failure:
+        error = failure.errors()[0]
+        key = ".".join(map(str, error["loc"]))
+        if error["type"] == "extra_forbidden":
+            raise unknown("setting", key, _keys(defaults)) from None
+        given = "" if isinstance(error["input"], dict) else f" (got {error['input']!r})"
+        raise InputError(f"{key}: {error['msg'].removeprefix('Value error, ')}{given}") from None
+
+
+def _read_file(path: epath.Path) -> Tree:
+    # Editors indent JSON with tabs, which YAML forbids.
+    content = _parse_yaml(read_text(path).expandtabs(2), str(path)) or {}
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected settings as `name: value` lines, or a JSON object")
+    content.pop("facts", None)  # a run's own config.json also has what planning found
+    return _tree(content)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves values as text for the schema to type, so that `010` is ten and `no` is a word."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.style is None and node.value in ("", "~", "null") else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.YAMLError("a setting is given twice")
+        return mapping
+
+
+def _parse_yaml(text: str, where: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{where}: not valid YAML or JSON ({error})") from None
+
+
+def _tree(settings: Mapping[Any, Any]) -> Tree:
+    """Nests dotted keys, and forgives their letter case and dashes."""
+    tree: Tree = {}
+    for key, value in settings.items():
+        branch = _tree(value) if isinstance(value, dict) else value
+        for part in reversed(str(key).strip().lower().replace("-", "_").split(".")):
+            branch = {part: branch}
+        tree = _merge(tree, branch)
+    return tree
+
+
+def _merge(base: Tree, changes: Mapping[str, Any]) -> Tree:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both_nested else value
+    return merged
+
+
+def _keys(tree: Tree) -> list[str]:
+    nested = [f"{k}.{key}" for k, v in tree.items() if isinstance(v, dict) for key in _keys(v)]
+    return [key for key, value in tree.items() if not isinstance(value, dict)] + nested

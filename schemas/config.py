@@ -1,0 +1,166 @@
+"""A run's settings. The defaults are the `laptop` preset's; see docs/configuration.md."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+
+def _split_names(value: Any) -> Any:
+    if isinstance(value, str):
+        value = re.split(r"[,;\s]+", value)
+    if isinstance(value, list | tuple):
+        return tuple(dict.fromkeys(str(name).strip().lower() for name in value if name))
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_names), Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class IngestSettings(Settings):
+    max_side: int = Field(256, ge=32)
+    shard_size: PositiveInt = 128
+
+
+class BeamSettings(Settings):
+    workers: NonNegativeInt = 0  # 0 is one for each core
+    args: tuple[str, ...] = ()
+
+
+class DemoSettings(Settings):
+    """The buildings that are rendered when there is no data."""
+
+    buildings: int = Field(32, ge=3)
+    points: int = Field(16, ge=2)
+    views: int = Field(3, ge=2)
+    size: int = Field(64, ge=32, le=1024)
+
+
+class RoomSettings(Settings):
+    """The rendered rooms that teach the `rendered` method."""
+
+    buildings: int = Field(100, ge=2)
+    points: PositiveInt = 24
+    photos: NonNegativeInt = 64  # of the user's, to cut textures from
+
+
+class ModelSettings(Settings):
+    encoder: Literal["small", "dinov2"] = "dinov2"
+    weights: str = "hf://facebook/dinov2-small"
+    image_size: PositiveInt = 224
+    widths: tuple[Annotated[int, Field(ge=8, multiple_of=8)], ...] = (96, 96, 96, 32, 16)
+    norm_groups: Literal[-1, 1, 2, 4] = 1  # -1 is instance norm
+    adapter_rank: PositiveInt = 2
+
+    @model_validator(mode="after")
+    def _levels_fit_the_image(self) -> "ModelSettings":
+        levels, step = (4, 14) if self.encoder == "dinov2" else (2, 2 ** max(4, len(self.widths)))
+        if not levels <= len(self.widths) <= 6:
+            raise ValueError(f"the {self.encoder} encoder needs {levels} to 6 widths")
+        if self.image_size % step or self.image_size < 2 * step:
+            raise ValueError(f"image_size must be a multiple of {step}, and at least {2 * step}")
+        return self
+
+
+class Schedule(Settings):
+    steps: PositiveInt
+    batch_size: PositiveInt = 8
+    learning_rate: PositiveFloat = 0.01
+    max_epochs: PositiveInt = 30  # caps the steps when there are few labels
+    feature_dropout: Share = 0.1
+
+
+class TrunkSettings(Schedule):
+    code_length: int = Field(100, ge=26)
+    embedding_layers: PositiveInt = 8
+
+
+class BankSettings(Settings):
+    members: PositiveInt = 32  # the paper's p
+    images: PositiveInt = 64  # the paper's l
+    epochs: PositiveInt = 1
+    batch_size: PositiveInt = 4
+    learning_rate: PositiveFloat = 0.005
+
+
+class TTNetSettings(Settings):
+    epochs: PositiveInt = 20
+    steps_per_mode: PositiveInt = 2  # the paper's k
+    batch_size: PositiveInt = 8
+    learning_rate: PositiveFloat = 0.002
+    consistency_weight: NonNegativeFloat = 1.0  # the paper's λ
+    width: PositiveInt = 64
+    hide_own_input: bool = True
+    correction: bool = True
+
+
+class Config(Settings):
+    format: Literal[1] = 1
+    preset: str = "laptop"
+    data: str | None = None
+    known: Names | None = None
+    targets: Names | None = None
+    labels: str = "all"
+    votes: str | None = None
+    methods: Names | None = None
+    out: str = "ttn_out"
+    cache: str | None = None
+    seed: int = Field(0, ge=0, lt=2**31)
+    draws: PositiveInt = 3
+
+    beam: BeamSettings = BeamSettings()
+    ingest: IngestSettings = IngestSettings()
+    demo: DemoSettings = DemoSettings()
+    rooms: RoomSettings = RoomSettings()
+    model: ModelSettings = ModelSettings()
+    trunk: TrunkSettings = TrunkSettings(steps=500)
+    bank: BankSettings = BankSettings()
+    ttnet: TTNetSettings = TTNetSettings()
+    fit: Schedule = Schedule(steps=1200)
+    few_shot: Schedule = Schedule(steps=240, batch_size=4, learning_rate=0.002, max_epochs=24)
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _count_share_or_all(cls, value: Any) -> str:
+        text = str(value).replace(" ", "").lower()
+        is_share = re.fullmatch(r"\d+(\.\d+)?%", text) and float(text[:-1]) <= 100
+        if not (text == "all" or re.fullmatch(r"[0-9]+", text) or is_share):
+            raise ValueError("must be a count such as 10, a share such as 20%, or all")
+        return text
+
+
+class DataFacts(Settings):
+    """What planning found out about the data."""
+
+    classes: int
+    rendered: bool
+    border: int
+    derivable: list[str] = []
+    # For each target, how many of its labels are read because a known task is made from them.
+    read_through_known: dict[str, int] = {}
+
+
+class Plan(Config):
+    """A configuration that has been checked against its data, with every default filled in."""
+
+    known: Names
+    targets: Names
+    methods: Names
+    cache: str
+    facts: DataFacts

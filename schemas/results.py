@@ -1,0 +1,63 @@
+"""What a run reports: results.json, and the card of each served model."""
+
+from pydantic import BaseModel
+
+Metrics = dict[str, float]
+
+
+class Evidence(BaseModel):
+    """A model's mean error per example beside a mean-label predictor's, on held-out labels."""
+
+    source: str
+    examples: int
+    error: float
+    mean_label_error: float
+    margin: float = 0.0  # a lead smaller than this could be chance
+
+    @property
+    def beats_mean_label(self) -> bool:
+        return self.error + self.margin < self.mean_label_error
+
+
+class Row(BaseModel):
+    task: str
+    method: str
+    target_labels: int
+    examples: int
+    metrics: dict[str, float | Metrics]  # `win_rate` maps each rival method to a share
+    draws: list[Metrics] = []  # with several draws of labels, `metrics` is their mean
+    spread: Metrics = {}
+    given_away_by: list[str] = []
+    note: str = ""
+
+
+class Decision(BaseModel):
+    """Why a candidate was or was not served."""
+
+    task: str
+    method: str
+    served: bool
+    reason: str
+    evidence: Evidence | None = None
+
+
+class Results(BaseModel):
+    format: int = 1
+    served: dict[str, str]
+    rows: list[Row]
+    decisions: list[Decision] = []
+    gamma: str = ""
+
+
+class ModelCard(BaseModel):
+    format: int = 1
+    task: str
+    unit: str
+    method: str
+    target_labels: int
+    evidence: Evidence
+    known_tasks: list[str]
+    given_away_by: list[str]
+    note: str
+    limits: list[str]
+    model_id: str

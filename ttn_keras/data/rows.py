@@ -1,0 +1,64 @@
+"""Arrays on disk that are written a row at a time and read in any order, in flat memory."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+from etils import epath
+from pydantic import BaseModel
+
+from ttn_keras.stored import read_document, write_document
+
+
+class _Header(BaseModel):
+    format: int = 1
+    rows: int = 0
+    shape: tuple[int, ...] = ()
+    dtype: str = "<f4"
+
+
+class RowWriter:
+    """Appends rows of one shape to `<path>.rows`, and describes them in `<path>.json`."""
+
+    def __init__(self, path: epath.Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._file = epath.Path(f"{path}.rows").open("wb")
+        self._header = _Header()
+
+    def extend(self, rows: Iterable[np.ndarray]) -> None:
+        for row in rows:
+            self._header.rows += 1
+            self._header.shape, self._header.dtype = row.shape, row.dtype.str
+            self._file.write(row.tobytes())
+
+    def __enter__(self) -> "RowWriter":
+        return self
+
+    def __exit__(self, *_: object) -> Literal[False]:
+        self._file.close()
+        write_document(epath.Path(f"{self._path}.json"), self._header)
+        return False
+
+
+class Rows:
+    """Reads what a `RowWriter` wrote: `rows[indices]` has shape `indices.shape + rows.shape`."""
+
+    def __init__(self, path: epath.Path) -> None:
+        header = read_document(epath.Path(f"{path}.json"), _Header)
+        self.shape, self.dtype = header.shape, np.dtype(header.dtype)
+        self._count = header.rows
+        self._path = epath.Path(f"{path}.rows")
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, indices: np.ndarray) -> np.ndarray:
+        size = math.prod(self.shape) * self.dtype.itemsize
+        rows = np.empty((indices.size, *self.shape), self.dtype)
+        with self._path.open("rb") as file:
+            for position, index in enumerate(indices.ravel()):
+                file.seek(int(index) * size)
+                rows[position] = np.frombuffer(file.read(size), self.dtype).reshape(self.shape)
+        return rows.reshape(*indices.shape, *self.shape)

@@ -1,0 +1,81 @@
+"""What every source of samples offers to the planner and to ingest."""
+
+import abc
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from etils import epath
+
+from ttn_keras.tasks.sample import Sample
+
+TASKONOMY_CLASSES = 17
+
+
+class Outline(abc.ABC):
+    """What is known about some data without decoding it.
+
+    Attributes:
+        from_one_depth_map: Labels that are all worked out from one measurement, so that reading
+            any of them counts as reading the others.
+        classes: How many semantic classes there are.
+        rendered: Whether our own renderer made the data.
+        border: Pixels at each side of an image that dense scores leave out.
+    """
+
+    from_one_depth_map: frozenset[str] = frozenset()
+    classes: int = TASKONOMY_CLASSES
+    rendered: bool = False
+    border: int = 0
+    has_cameras: bool = True
+
+    @abc.abstractmethod
+    def size(self, split: str) -> int: ...
+
+    @abc.abstractmethod
+    def labelled(self, split: str, field: str) -> int:
+        """How many samples of a split have a label, judged by the files present."""
+
+    def why_missing(self, field: str) -> str:
+        return f"it has no {field} labels"
+
+
+class Source(Outline):
+    """An index of some data. Opening one lists files; only `read` decodes them.
+
+    Attributes:
+        splits: The ids of the train, val and test samples.
+        fields: The labels that at least one sample has.
+        names_its_test_split: Whether the data came with a test split, or we made one.
+        renders: Whether `read` makes its samples, and so is worth worker processes.
+    """
+
+    splits: Mapping[str, Sequence[str]]
+    fields: frozenset[str]
+    names_its_test_split: bool = True
+    renders: bool = False
+
+    def size(self, split: str) -> int:
+        return len(self.splits[split])
+
+    @abc.abstractmethod
+    def read(
+        self, ids: Sequence[str], fields: Collection[str], targets: Collection[str] = ()
+    ) -> Iterator[Sample]:
+        """Yields the samples, with those of `fields` that each has.
+
+        No label of `targets` is used to mask another label.
+        """
+
+    @property
+    @abc.abstractmethod
+    def cache_key(self) -> str:
+        """Changes whenever the data does."""
+
+
+def hash_files(root: epath.Path, files: Iterable[epath.Path]) -> str:
+    """Hashes names and contents: a copied or touched file is unchanged, an edited one is not."""
+    digest = hashlib.sha256()
+    for name in sorted(str(file) for file in files):
+        digest.update(name.removeprefix(str(root)).encode())
+        digest.update(hashlib.sha256(epath.Path(name).read_bytes()).digest())
+    return digest.hexdigest()

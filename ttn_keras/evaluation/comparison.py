@@ -1,0 +1,76 @@
+"""Scores every model of one target on the test records. Nothing chooses by these scores."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.inputs import Inputs, input_row
+from ttn_keras.data.labels import image_positions
+from ttn_keras.data.records import Manifest, read_samples
+from ttn_keras.evaluation.pictures import comparison_strip
+from ttn_keras.evaluation.scoring import Scoreboard
+from ttn_keras.models.saved import TaskModel
+from ttn_keras.progress import progress
+from ttn_keras.stored import write_document
+from ttn_keras.tasks.sample import Sample, resize_label
+from ttn_keras.training.prediction import predict
+from ttn_keras.training.summaries import write_pictures
+
+_CHUNK = 32
+_PICTURES = 6
+
+
+def evaluate_models(
+    out: Output, records: Result, inputs: Result, models: list[tuple[str, Result]], border: int
+) -> None:
+    """Stage: `Scores`, at each record's own size, and pictures of some predictions."""
+    loaded = {name: TaskModel.load(stage.folder) for name, stage in models}
+    task = next(iter(loaded.values())).task
+    positions = Manifest.load(records.folder).positions("test")
+    samples = progress(read_samples(records.folder, "test"), f"Scoring {task.name}", len(positions))
+    board, pictures = Scoreboard(task, loaded, border), {}
+    pictured = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
+    shown = (s for s in samples if s.id in pictured or task.label(s) is not None)
+    usable = (s for s in shown if task.kind.images == 1 or task.name in s.partners)
+    for sample, predictions, confidences in _predict(
+        loaded, Inputs(inputs.folder), positions, usable
+    ):
+        label = task.label(sample)
+        if label is not None:
+            board.update(sample, label, predictions, confidences)
+        if sample.id in pictured:
+            panels = predictions if label is None else {"label": label, **predictions}
+            pictures[f"{task.name}/{len(pictures)}"] = comparison_strip(task, sample, panels)
+    write_pictures(out.logs, pictures)
+    write_document(out.folder / "scores.json", board.scores())
+
+
+def _predict(
+    models: Mapping[str, TaskModel],
+    inputs: Inputs,
+    positions: Mapping[str, int],
+    samples: Iterator[Sample],
+) -> Iterator[tuple[Sample, dict[str, np.ndarray], dict[str, float]]]:
+    task = next(iter(models.values())).task
+    networks = {name: model for name, model in models.items() if model.constant is None}
+    constants = {name: m.constant for name, m in models.items() if m.constant is not None}
+    while chunk := list(itertools.islice(samples, _CHUNK)):
+        rows = np.array(
+            [[input_row(p, False) for p in image_positions(task, s, positions)] for s in chunk]
+        )
+        outputs = {name: predict(model, inputs, rows) for name, model in networks.items()}
+        raws = [np.asarray(output.raw) for output in outputs.values()]
+        confident = {
+            name: np.asarray(output.confidence())
+            for name, output in outputs.items()
+            if networks[name].info.has_confidence
+        }
+        for index, sample in enumerate(chunk):
+            found = {n: resize_label(task.name, c, sample.size) for n, c in constants.items()}
+            if networks:
+                values = task.present(np.stack([raw[index] for raw in raws]), sample.size)
+                found.update(zip(networks, np.asarray(values), strict=True))
+            confidences = {name: float(values[index]) for name, values in confident.items()}
+            yield sample, {name: found[name] for name in models}, confidences

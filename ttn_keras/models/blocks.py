@@ -1,0 +1,87 @@
+"""The layers that θ switches. Each takes one θ per example, so a batch can mix models."""
+
+from typing import Literal
+
+import keras
+import numpy as np
+from keras import ops
+
+from ttn_keras.models.task_vector import Parts, Slot
+from ttn_keras.tasks.task import Kind
+from ttn_keras.tasks.views import Tensor
+
+
+def grid_coordinates(side: int) -> np.ndarray:
+    """[side, side, 2]: x and y from -1 to 1."""
+    return np.stack(np.meshgrid(*[np.linspace(-1, 1, side, dtype=np.float32)] * 2), axis=-1)
+
+
+def with_coordinates(*maps: Tensor) -> Tensor:
+    """Joins maps along their channels, and adds each pixel's position."""
+    coordinates = ops.zeros_like(maps[0][..., :1]) + 1.7 * grid_coordinates(maps[0].shape[1])
+    return ops.concatenate([*maps, coordinates], axis=-1)
+
+
+class SwitchedLayer(keras.layers.Layer):
+    """A layer with one slot in θ, under its own name."""
+
+    slot: Slot
+
+
+class SwitchedBlock(SwitchedLayer):
+    """TSN's block: convolution, a norm without weights, θ's scale and shift, leaky ReLU."""
+
+    def __init__(
+        self,
+        name: str,
+        width: int,
+        kernel_size: int,
+        norm_groups: int,
+        kinds: tuple[Kind, ...],
+        role: Literal["tap", "modulation"] = "modulation",
+    ) -> None:
+        super().__init__(name=name)
+        self.slot = Slot(name=name, role=role, shape=(2, width), kinds=kinds)
+        if kernel_size == 1:  # a matrix product is quicker than a 1x1 convolution
+            self.linear = keras.layers.Dense(width, name="linear")
+        else:
+            self.linear = keras.layers.Conv2D(width, kernel_size, padding="same", name="linear")
+        self.norm = keras.layers.GroupNormalization(
+            norm_groups, epsilon=1e-5, center=False, scale=False, name="norm"
+        )
+
+    def call(self, x: Tensor, theta: Parts, offset: Tensor | None = None) -> Tensor:
+        x = self.linear(x)
+        x = self.norm(x if offset is None else x + offset)
+        scale, shift = ops.split(theta[self.name][:, None], 2, axis=2)
+        return ops.leaky_relu(x * (1 + scale) + shift, 0.01)
+
+
+class Adapter(SwitchedLayer):
+    """A low-rank residual. The way down is shared, so that averaging two tasks' θ makes sense."""
+
+    def __init__(self, name: str, width: int, rank: int, kinds: tuple[Kind, ...]) -> None:
+        super().__init__(name=name)
+        self.slot = Slot(name=name, role="adapter", shape=(rank, width), kinds=kinds)
+        self.down = keras.layers.Dense(rank, use_bias=False, name="down")
+
+    def call(self, x: Tensor, theta: Parts) -> Tensor:
+        return x + _per_example_product(self.down(x), theta[self.name])
+
+
+class Head(SwitchedLayer):
+    """The last linear layer, whose weights and bias are all in θ."""
+
+    def __init__(self, kind: Kind, width: int, channels: int) -> None:
+        super().__init__(name=f"{kind.value}_head")
+        self.slot = Slot(name=self.name, role="head", shape=(width + 1, channels), kinds=(kind,))
+
+    def call(self, x: Tensor, theta: Parts) -> Tensor:
+        weights = theta[self.name]
+        return _per_example_product(x, weights[:, :-1]) + weights[:, None, -1:]
+
+
+def _per_example_product(maps: Tensor, matrices: Tensor) -> Tensor:
+    _, height, width, channels = maps.shape
+    product = ops.matmul(ops.reshape(maps, (-1, height * width, channels)), matrices)
+    return ops.reshape(product, (-1, height, width, matrices.shape[-1]))

@@ -1,0 +1,97 @@
+"""TTNet, the meta-network that writes a task's θ from known tasks' θ and their row of Γ."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from schemas.config import TTNetSettings
+from ttn_keras.tasks.views import Tensor
+
+_SELF_VOTE = 3.0
+_BRANCH_LAYERS = 2
+_TRACE = 1e-4
+
+
+def weighted_mean(thetas: Tensor, masks: Tensor, weights: Tensor) -> Tensor:
+    """Averages [batch, tasks, size] over the tasks that use each value, by [batch, tasks] weights.
+
+    A value that no task uses is zero.
+    """
+    shares = weights[..., None] * masks
+    return ops.sum(shares * thetas, axis=1) / ops.maximum(ops.sum(shares, axis=1), 1e-12)
+
+
+def vote_weights(gamma: Tensor) -> Tensor:
+    """Positive votes as weights. Unrelated tasks keep a trace, to fill what no related one uses."""
+    return ops.maximum(gamma, _TRACE)
+
+
+class TTNet(keras.layers.Layer):
+    """One branch per known task reads (θ_E, γ), and a common block writes (θ_E, θ_D).
+
+    The branches' weights are stacked along a first axis, so all run as one batched product.
+
+    Args:
+        means: [tasks, size], the mean θ of each known task. It only sets the units.
+        masks: [tasks, size], the values of θ that each known task uses.
+        encoder_size: The length of θ_E, which is a prefix of θ.
+    """
+
+    def __init__(
+        self, means: np.ndarray, masks: np.ndarray, encoder_size: int, settings: TTNetSettings
+    ) -> None:
+        super().__init__(name="ttnet")
+        self.settings, self.masks, self.encoder_size = settings, masks, encoder_size
+        tasks, size = means.shape
+        self.centre = np.asarray(weighted_mean(means[None], masks, np.ones((1, tasks), "float32")))
+        self.spread = (
+            float(np.sqrt(np.sum(masks * (means - self.centre) ** 2) / masks.sum())) + 1e-3
+        )
+        width = settings.width
+        self.vote_kernel = self._branch_weight("votes", (tasks, 1, width), 1.0)
+        self.branch_kernels = [
+            self._branch_weight(f"layer{layer}", (tasks, inputs, width), inputs**-0.5)
+            for layer, inputs in enumerate([encoder_size] + [width] * (_BRANCH_LAYERS - 1))
+        ]
+        self.branch_biases = [
+            self._branch_weight(f"bias{layer}", (tasks, 1, width), 0.0)
+            for layer in range(_BRANCH_LAYERS)
+        ]
+        small = keras.initializers.RandomNormal(stddev=0.01)
+        self.common = [
+            keras.layers.Dense(2 * width, "silu", name="merge"),
+            keras.layers.Dense(size, kernel_initializer=small, name="write"),
+        ]
+        for layer, inputs in zip(self.common, (width, 2 * width), strict=True):
+            layer.build((None, inputs))
+        self.built = True
+
+    def _branch_weight(self, name: str, shape: tuple[int, ...], deviation: float) -> keras.Variable:
+        return self.add_weight(shape, keras.initializers.RandomNormal(0, deviation), name=name)
+
+    @property
+    def branch_weights(self) -> list[keras.Variable]:
+        """The weights W_i, each with one row for each branch."""
+        return [self.vote_kernel, *self.branch_kernels, *self.branch_biases]
+
+    def call(self, thetas: Tensor, gamma: Tensor, present: Tensor, learning: Tensor) -> Tensor:
+        """Writes [batch, size] from [batch, tasks, size].
+
+        `gamma`, `present` and `learning` are [batch, tasks]. A branch that is not present has no
+        effect, and one that is not learning gets no gradient.
+        """
+        x = ops.swapaxes((thetas - self.centre)[..., : self.encoder_size] / self.spread, 0, 1)
+        offset = ops.transpose(gamma / _SELF_VOTE)[..., None] * self.vote_kernel
+        for kernel, bias in zip(self.branch_kernels, self.branch_biases, strict=True):
+            x, offset = ops.silu(ops.matmul(x, kernel) + bias + offset), 0.0
+        x = ops.swapaxes(x, 0, 1)
+        x = ops.where(learning[..., None] > 0, x, ops.stop_gradient(x))
+        count = ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0)
+        x = ops.sum(x * present[..., None], axis=1) * ops.rsqrt(count)
+        for layer in self.common:
+            x = layer(x)
+        if self.settings.correction:
+            return (
+                weighted_mean(thetas, self.masks, vote_weights(gamma) * present) + self.spread * x
+            )
+        return self.centre + self.spread * x

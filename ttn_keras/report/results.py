@@ -1,0 +1,84 @@
+"""Gathers a run's scores and decisions into results.json."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from schemas.config import Plan
+from schemas.results import Metrics, Results, Row
+from ttn_keras.cache import Result
+from ttn_keras.evaluation.scoring import Scores
+from ttn_keras.methods.building import Catalogue, draws_of
+from ttn_keras.methods.registry import METHODS
+from ttn_keras.models.saved import read_info
+from ttn_keras.serving.acceptance import Verdict
+from ttn_keras.serving.cards import given_away_by, labels_read
+from ttn_keras.stored import read_document
+
+
+def draw_names(method: str, draws: int) -> list[str]:
+    """What the evaluator calls a method's draws. The first goes by the method's own name."""
+    return [f"{method} (draw {draw + 1})" if draw else method for draw in range(draws)]
+
+
+def models_to_score(models: Catalogue, task: str) -> dict[str, Result]:
+    named = {}
+    for method in METHODS:
+        draws = draws_of(models, task, method)
+        named.update(zip(draw_names(method, len(draws)), draws, strict=True))
+    return named
+
+
+def collect_results(
+    plan: Plan,
+    models: Catalogue,
+    scores: Mapping[str, Result],
+    verdicts: Mapping[str, Verdict],
+    gamma: str,
+) -> Results:
+    rows = []
+    for task in plan.targets:
+        measured = read_document(scores[task].folder / "scores.json", Scores)
+        for method in METHODS:
+            if draws := draws_of(models, task, method):
+                rows.append(_row(plan, method, draws, measured))
+    return Results(
+        served={task: v.served.method for task, v in verdicts.items() if v.served},
+        rows=rows,
+        decisions=[decision for task in plan.targets for decision in verdicts[task].decisions],
+        gamma=gamma,
+    )
+
+
+def _row(plan: Plan, method: str, draws: list[Result], scores: Scores) -> Row:
+    info, names = read_info(draws[0].folder), draw_names(method, len(draws))
+    metrics = [scores.metrics[name] for name in names]
+    rates = _mean(
+        [
+            {r: v for r, v in scores.win_rates[n].items() if r in METHODS and r != method}
+            for n in names
+        ]
+    )
+    several = len(draws) > 1
+    spread = {
+        key: float(np.std([m[key] for m in metrics], ddof=several)) for key in _shared_keys(metrics)
+    }
+    return Row(
+        task=info.task,
+        method=method,
+        target_labels=labels_read(plan, info),
+        examples=scores.examples,
+        metrics={**_mean(metrics), "win_rate": rates},
+        draws=metrics if several else [],
+        spread=spread if several else {},
+        given_away_by=given_away_by(plan, info.task),
+        note=info.note,
+    )
+
+
+def _shared_keys(draws: list[Metrics]) -> list[str]:
+    return [key for key in draws[0] if all(key in draw for draw in draws)]
+
+
+def _mean(draws: list[Metrics]) -> Metrics:
+    return {key: float(np.mean([draw[key] for draw in draws])) for key in _shared_keys(draws)}

@@ -1,0 +1,61 @@
+"""The table that a run ends with."""
+
+import io
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from schemas.results import Results, Row
+from ttn_keras.tasks.registry import all_tasks
+
+
+def format_results(results: Results) -> str:
+    text = io.StringIO()
+    console = Console(
+        file=text, width=110, markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
+    for task in dict.fromkeys(row.task for row in results.rows):
+        rows = [row for row in results.rows if row.task == task]
+        console.print()
+        if rows[0].examples:
+            console.print(f"{task}: {rows[0].examples} test examples")
+            console.print(_table(rows, results.served.get(task)))
+        else:
+            console.print(
+                f"{task}: no test labels to score on; `ttn evaluate` scores a model later"
+            )
+        if sources := rows[0].given_away_by:
+            console.print(f"  Known tasks that give this one away: {', '.join(sources)}")
+        for row in rows:
+            if row.note:
+                console.print(f"  {row.method}: {row.note}")
+        for decision in results.decisions:
+            if decision.task == task:
+                outcome = "Served" if decision.served else "Not served"
+                console.print(f"  {outcome}: {decision.method}; {decision.reason}")
+    return text.getvalue()
+
+
+def _table(rows: list[Row], served: str | None) -> Table:
+    headline = all_tasks()[rows[0].task].headline
+    table = Table("method", box=box.SIMPLE_HEAD, show_edge=False)
+    for column in ("labels", *headline, "wins over mean_label"):
+        table.add_column(column, justify="right")
+    for row in rows:
+        rates = row.metrics["win_rate"]
+        wins = rates.get("mean_label") if isinstance(rates, dict) else None
+        table.add_row(
+            row.method + (" (served)" if row.method == served else ""),
+            str(row.target_labels),
+            *(_figure(row, metric) for metric in headline),
+            "" if wins is None else f"{wins:.0%}",
+        )
+    return table
+
+
+def _figure(row: Row, metric: str) -> str:
+    if metric not in row.metrics:
+        return ""
+    spread = f" ± {row.spread[metric]:.2g}" if row.spread else ""
+    return f"{row.metrics[metric]:#.4g}{spread}"

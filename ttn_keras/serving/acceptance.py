@@ -1,0 +1,92 @@
+"""Chooses the model to serve, from the budget's labels alone. No evidence, no push."""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from schemas.results import Decision, Evidence
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.budget import folds
+from ttn_keras.data.inputs import Inputs
+from ttn_keras.data.labels import LabelSet
+from ttn_keras.methods.building import Catalogue, draws_of
+from ttn_keras.methods.method import Workshop
+from ttn_keras.methods.registry import CANDIDATES
+from ttn_keras.models.saved import TaskModel, read_info
+from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.task import Task
+from ttn_keras.training.prediction import gather_evidence
+
+Yardstick = tuple[Result, Result]  # inputs, and labels for them
+
+_LEAST_LABELS_TO_JUDGE_BY = 5
+_BUDGET = "your labels, which it never saw"
+
+
+class Verdict(BaseModel):
+    format: int = 1
+    decisions: list[Decision]
+
+    @classmethod
+    def load(cls, stage: Result) -> "Verdict":
+        return read_document(stage.folder / "verdict.json", cls)
+
+    @property
+    def served(self) -> Decision | None:
+        return next((decision for decision in self.decisions if decision.served), None)
+
+
+def accept(shop: Workshop, task: Task, models: Catalogue, budget: Result | None) -> Result:
+    """Returns a stage that holds the target's `Verdict`."""
+    count = len(LabelSet(budget, task)) if budget else 0
+    yardsticks = {}
+    if budget and count >= _LEAST_LABELS_TO_JUDGE_BY:
+        yardsticks[_BUDGET] = shop.inputs_for(task), budget
+    elif task.name in shop.derived:
+        yardsticks["held-out derived labels"] = shop.inputs_for(task), shop.derived[task.name]
+    elif shop.rooms and task.taught_by_rooms:
+        yardsticks["held-out rendered rooms"] = shop.rooms["inputs"], shop.rooms["labels"]
+    candidates = [
+        (m.name, stage) for m in CANDIDATES for stage in draws_of(models, task.name, m.name)[:1]
+    ]
+    return shop.cache.run(f"accept/{task.name}", choose_model, candidates, count, yardsticks)
+
+
+def choose_model(
+    out: Output,
+    candidates: list[tuple[str, Result]],
+    budget: int,
+    yardsticks: Mapping[str, Yardstick],
+) -> None:
+    """Stage: serves the first candidate that the budget allows and that beats the mean label."""
+    decisions = []
+    for method, stage in candidates:
+        info, evidence, served = read_info(stage.folder), None, False
+        if info.target_labels > budget:
+            reason = f"it used {info.target_labels} labels, and the budget is {budget}"
+        elif (evidence := _evidence(TaskModel.load(stage.folder), yardsticks)) is None:
+            reason = "there is nothing held out to check it on"
+        else:
+            served = evidence.beats_mean_label
+            reason = (
+                f"error {evidence.error:.3g} against the mean label's "
+                f"{evidence.mean_label_error:.3g} on {evidence.source} ({evidence.examples})"
+            )
+            if not served and evidence.error < evidence.mean_label_error:
+                reason += ", a lead that could be chance"
+        decisions.append(
+            Decision(task=info.task, method=method, served=served, reason=reason, evidence=evidence)
+        )
+        if served:
+            break
+    write_document(out.folder / "verdict.json", Verdict(decisions=decisions))
+
+
+def _evidence(model: TaskModel, yardsticks: Mapping[str, Yardstick]) -> Evidence | None:
+    """The user's labels outrank a model's own evidence, unless it was fitted on their photos."""
+    if model.info.fitted_on_your_photos or (model.info.evidence and _BUDGET not in yardsticks):
+        return model.info.evidence
+    for source, (inputs, labels) in yardsticks.items():
+        trials = [(model, *fold) for fold in folds(LabelSet(labels, model.task))]
+        return gather_evidence(trials, Inputs(inputs.folder), source)
+    return None

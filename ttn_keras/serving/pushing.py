@@ -1,0 +1,47 @@
+"""The serving folder: numbered versions of each task's model, and TF Serving's config."""
+
+import json
+
+from etils import epath
+
+from schemas.results import ModelCard
+from ttn_keras.stored import atomically, copy_folder, read_document, write_document
+
+CARD = "model_card.json"
+
+
+def versions(task_folder: epath.Path) -> list[int]:
+    entries = task_folder.iterdir() if task_folder.is_dir() else ()
+    return sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
+
+
+def push(saved_model: epath.Path, card: ModelCard, serving: epath.Path) -> epath.Path:
+    """Adds a version, which appears whole or not at all, unless the newest is this very model."""
+    folder = serving / card.task
+    newest = max(versions(folder), default=0)
+    newest_card = folder / str(newest) / CARD
+    if newest_card.exists() and read_document(newest_card, ModelCard).model_id == card.model_id:
+        write_document(newest_card, card)
+        return newest_card.parent
+    version = folder / str(newest + 1)
+    with atomically(version) as draft:
+        copy_folder(saved_model, draft)
+        write_document(draft / CARD, card)
+    return version
+
+
+def write_models_config(serving: epath.Path) -> None:
+    """Lists every task that has a version, for `tensorflow_model_server --model_config_file`."""
+    serving.mkdir(parents=True, exist_ok=True)
+    entries = [
+        f"  config {{\n    name: {_quoted(folder.name)}\n    base_path: {_quoted(str(folder))}\n"
+        '    model_platform: "tensorflow"\n  }\n'
+        for folder in sorted(serving.iterdir())
+        if versions(folder)
+    ]
+    with atomically(serving / "models.config") as draft:
+        draft.write_text(f"model_config_list {{\n{''.join(entries)}}}\n")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

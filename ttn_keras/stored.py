@@ -1,0 +1,57 @@
+"""JSON files that carry a format version, and files that appear whole or not at all."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from etils import epath
+from pydantic import BaseModel
+
+from ttn_keras.errors import InputError
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+@contextmanager
+def atomically(path: epath.Path) -> Iterator[epath.Path]:
+    """Yields a name to write a file or folder under, and renames it to `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield draft
+        if path.is_dir():
+            path.rmtree()
+        draft.replace(path)
+    finally:
+        if draft.is_dir():
+            draft.rmtree()
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def copy_folder(source: epath.Path, destination: epath.Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for entry in source.iterdir():
+        if entry.is_dir():
+            copy_folder(entry, destination / entry.name)
+        else:
+            entry.copy(destination / entry.name, overwrite=True)
+
+
+def write_document(path: epath.Path, document: BaseModel) -> None:
+    with atomically(path) as draft:
+        draft.write_text(document.model_dump_json(indent=2) + "\n")
+
+
+def read_document(path: epath.Path, schema: type[Document]) -> Document:
+    """Reads what `write_document` wrote, refusing a format newer than the schema's own."""
+    content = json.loads(path.read_text())
+    supported = schema.model_fields["format"].default
+    if content["format"] > supported:
+        raise InputError(
+            f"{path}: format {content['format']} is newer than this release reads ({supported}); "
+            "upgrade ttn"
+        )
+    return schema.model_validate(content)

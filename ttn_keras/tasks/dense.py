@@ -1,0 +1,67 @@
+"""The parts that per-pixel tasks share."""
+
+import abc
+
+import matplotlib
+import numpy as np
+from keras import ops
+
+from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.metrics.meter import Meter
+from ttn_keras.metrics.values import ValuesMeter
+from ttn_keras.tasks.task import Kind, Task
+from ttn_keras.tasks.views import Tensor
+
+
+def split_missing(labels: Tensor, filler: float = 0.0) -> tuple[Tensor, Tensor]:
+    """Returns labels without NaN, which would poison gradients, and 1 where they were valid."""
+    missing = ops.isnan(labels)
+    return ops.where(missing, filler, labels), 1 - ops.cast(missing, "float32")
+
+
+def to_picture(colours: np.ndarray) -> np.ndarray:
+    """Colours from 0 to 1 as uint8, with missing pixels black."""
+    return (np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def colour_map(shares: np.ndarray, name: str) -> np.ndarray:
+    return to_picture(matplotlib.colormaps[name](shares[..., 0])[..., :3])
+
+
+class DenseTask(Task):
+    """Per-pixel values, learnt with an L1 loss on their raw form."""
+
+    kind = Kind.DENSE
+    headline: tuple[str, ...] = ("mae", "rmse")
+
+    @abc.abstractmethod
+    def encode(self, labels: Tensor) -> Tensor:
+        """The inverse of `decode`."""
+
+    def errors(self, raw: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        wanted, valid = split_missing(self.encode(labels))
+        return ops.abs(raw - wanted), valid
+
+    def meter(self) -> Meter:
+        return ValuesMeter()
+
+    def flip(self, label: np.ndarray) -> np.ndarray:
+        return label[:, ::-1]
+
+
+class BoundedTask(DenseTask):
+    """Values within `limits`, whose raw form is their distance from `centre` in `spread`s."""
+
+    limits = 0.0, 1.0
+    centre = 0.5
+    spread = 0.5
+
+    def encode(self, labels: Tensor) -> Tensor:
+        return (labels - self.centre) / self.spread
+
+    def decode(self, raw: Tensor) -> Tensor:
+        return ops.clip(raw * self.spread + self.centre, *self.limits)
+
+    def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
+        low, high = self.limits
+        return to_picture(np.broadcast_to((value - low) / (high - low), image.shape))

@@ -1,0 +1,48 @@
+"""Surface normals."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from keras import ops
+
+from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.metrics.meter import Meter
+from ttn_keras.metrics.normals import NormalsMeter
+from ttn_keras.tasks.dense import DenseTask, split_missing, to_picture
+from ttn_keras.tasks.task import masked_average
+from ttn_keras.tasks.vectors import length
+from ttn_keras.tasks.views import Tensor
+
+_FACING_THE_CAMERA = np.array([0, 0, -0.5], np.float32)
+
+
+class Normal(DenseTask):
+    name = "normal"
+    description = "The direction that each surface faces"
+    unit = "unit vector: x right, y down, z forward, facing the camera"
+    channels = 3
+    headline = ("mean", "median", "within_30")
+    taught_by_rooms = True
+
+    def encode(self, labels: Tensor) -> Tensor:
+        return labels - _FACING_THE_CAMERA
+
+    def decode(self, raw: Tensor) -> Tensor:
+        return ops.normalize(raw + _FACING_THE_CAMERA, axis=-1)
+
+    def errors(self, raw: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        wanted, valid = split_missing(labels)
+        return length(self.decode(raw) - wanted)[..., None], valid[..., :1]
+
+    def meter(self) -> Meter:
+        return NormalsMeter()
+
+    def flip(self, label: np.ndarray) -> np.ndarray:
+        return label[:, ::-1] * np.array([-1, 1, 1], np.float32)
+
+    def mean(self, labels: Iterable[np.ndarray]) -> np.ndarray:
+        average = masked_average(labels)
+        return average / np.maximum(np.linalg.norm(average, axis=-1, keepdims=True), 1e-6)
+
+    def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
+        return to_picture((1 - value) / 2)

@@ -1,0 +1,1 @@
+"""Training loops, all run under one distribution strategy."""

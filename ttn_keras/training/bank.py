@@ -1,0 +1,127 @@
+"""The bootstrap bank: for each known task, p vectors θ, each fitted on l images of its own."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import keras
+import numpy as np
+from pydantic import BaseModel
+
+from schemas.config import BankSettings
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.examples import Batch, shuffled_batches
+from ttn_keras.data.rows import Rows, RowWriter
+from ttn_keras.models.task_vector import Layout
+from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.progress import progress
+from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.views import Tensor
+from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.summaries import Curves
+from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.trunk import Trunk
+
+GROUP = 4  # members that share each pass through the network
+
+
+class _BankInfo(BaseModel):
+    format: int = 1
+    spec: NetworkSpec
+    layout: Layout
+    tasks: list[str]
+
+
+class Bank:
+    """Reads members from disk as they are needed."""
+
+    def __init__(self, stage: Result) -> None:
+        info = read_document(stage.folder / "bank.json", _BankInfo)
+        self.spec, self.layout, self.tasks = info.spec, info.layout, info.tasks
+        self.members = {name: Rows(stage.folder / "members" / name) for name in self.tasks}
+        self.means = Rows(stage.folder / "means")[np.arange(len(self.tasks))]
+        self.masks = np.stack([self.layout.mask(self.spec.task(name)) for name in self.tasks])
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[count, tasks, size]: a random member of every task, `count` times."""
+        drawn = [rows[rng.integers(len(rows), size=count)] for rows in self.members.values()]
+        return np.stack(drawn, axis=1)
+
+
+class GroupFitter:
+    """Fits `GROUP` vectors side by side on a frozen network.
+
+    Each sees only its own images, and Adam treats every value apart, so they are independent.
+    """
+
+    def __init__(self, network: TaskSwitchingNetwork, settings: BankSettings) -> None:
+        self._network, self._settings = network, settings
+        with strategy().scope():
+            self._thetas = keras.Variable(np.zeros((GROUP, network.layout.size()), np.float32))
+        self._trainer = Trainer(self._losses, [self._thetas], keras.optimizers.Adam)
+        self._owners = np.repeat(np.eye(GROUP, dtype=np.float32), settings.batch_size, axis=0)
+
+    def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
+        theta = keras.ops.matmul(batch["owner"], self._thetas)
+        return {"loss": self._network.loss(name, batch, theta)}
+
+    def fit(
+        self,
+        name: str,
+        starts: np.ndarray,
+        batches: Iterator[Batch],
+        steps: int,
+        report: Callable[[float], None],
+    ) -> np.ndarray:
+        """Each batch holds `batch_size` examples for the first vector, then for the second..."""
+        self._thetas.assign(np.broadcast_to(starts, self._thetas.shape))
+        self._trainer.reset()
+        for step in range(steps):
+            rate = learning_rate(self._settings.learning_rate, step, steps)
+            report(self._trainer.step(name, next(batches) | {"owner": self._owners}, rate)["loss"])
+        return self._thetas.numpy()
+
+
+def bootstrap_batches(
+    examples: int, settings: BankSettings, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Batches for a group of members, each of which keeps to one sample drawn with replacement."""
+    samples = rng.integers(examples, size=(GROUP, settings.images))
+    for places in shuffled_batches(settings.images, settings.batch_size, rng):
+        yield samples[:, places].ravel()
+
+
+def fit_bank(
+    out: Output, known: KnownTasks, trunk: Result, settings: BankSettings, seed: int
+) -> None:
+    """Stage: a `Bank`. Members start from their task's θ in the trunk, which keeps them aligned."""
+    trained, rng = Trunk.load(trunk), np.random.default_rng(seed)
+    network = trained.network()
+    fitter = GroupFitter(network, settings)
+    steps = math.ceil(settings.epochs * settings.images / settings.batch_size)
+    groups = range(0, settings.members, GROUP)
+
+    def fit_members(name: str, curves: Curves) -> Iterator[np.ndarray]:
+        examples = known.examples(name)
+        for first in groups:
+            samples = bootstrap_batches(len(examples), settings, rng)
+            batches = (examples.batch(indices, rng) for indices in samples)
+            thetas = fitter.fit(
+                name,
+                trained.thetas[name],
+                batches,
+                steps,
+                report=lambda loss: curves.add({f"bank/{name}": loss}),
+            )
+            yield from thetas[: settings.members - first]
+
+    total_steps = len(known.names) * len(groups) * steps
+    with Curves(out.logs, total_steps) as curves, RowWriter(out.folder / "means") as means:
+        for name in progress(known.names, "Fitting the bank"):
+            total = np.zeros(network.layout.size())
+            with RowWriter(out.folder / "members" / name) as members:
+                for theta in fit_members(name, curves):
+                    members.extend([theta])
+                    total += theta
+            means.extend([(total / settings.members).astype(np.float32)])
+    info = _BankInfo(spec=known.spec, layout=network.layout, tasks=list(known.names))
+    write_document(out.folder / "bank.json", info)

@@ -1,0 +1,73 @@
+"""Runs the frontend once over a set of records, so that training reads only what it stored."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+
+import numpy as np
+import tensorflow as tf
+
+from schemas.config import ModelSettings
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.inputs import Inputs, InputsInfo
+from ttn_keras.data.records import Manifest, read_samples
+from ttn_keras.data.rows import RowWriter
+from ttn_keras.models.frontend import NO_MOMENTS, Frontend, feature_moments
+from ttn_keras.progress import progress
+from ttn_keras.stored import write_document
+from ttn_keras.tasks.views import VIEWS
+
+_BATCH_SIZE = 8
+_PHOTOS_FOR_MOMENTS = 128
+
+
+def prepare_inputs(
+    out: Output,
+    records: Result,
+    splits: Sequence[str],
+    settings: ModelSettings,
+    view: str,
+    mirrored: bool = False,
+    moments_from: Result | None = None,
+) -> None:
+    """Stage: the `Inputs` of these splits. Test photos take their moments from training ones."""
+    frontend = Frontend(settings, VIEWS[view])
+    total = len(Manifest.load(records.folder).positions(*splits))
+    any_photo = tf.TensorSpec((None, None, None, 3), tf.uint8)
+    square = tf.function(frontend.square, input_signature=[any_photo], autograph=False)
+
+    def squares(stride: int = 1) -> Iterator[np.ndarray]:
+        rng = np.random.default_rng(total)
+        for sample in itertools.islice(read_samples(records.folder, *splits), 0, None, stride):
+            yield square(VIEWS[view].corrupt(sample.image, rng)[None]).numpy()[0]
+
+    squares_spec = tf.TensorSpec((None, settings.image_size, settings.image_size, 3))
+    moments = NO_MOMENTS
+    if moments_from:
+        moments = Inputs(moments_from.folder).moments
+    elif frontend.frozen:
+        frozen = tf.function(frontend.frozen, input_signature=[squares_spec], autograph=False)
+        some = squares(stride=max(1, total // _PHOTOS_FOR_MOMENTS))
+        moments = feature_moments(frozen(batch).numpy() for batch in _batched(some))
+    store = tf.function(
+        lambda batch: frontend.store(batch, moments), [squares_spec], autograph=False
+    )
+
+    photos = progress(squares(), f"Encoding {'+'.join(splits)} photos ({view})", total)
+    if mirrored:
+        photos = (copy for photo in photos for copy in (photo, photo[:, ::-1]))
+    writers: dict[str, RowWriter] = {}
+    with ExitStack() as stack:
+        for batch in _batched(photos):
+            for name, rows in store(batch).items():
+                if name not in writers:
+                    writers[name] = stack.enter_context(RowWriter(out.folder / name))
+                writers[name].extend(rows.numpy())
+    info = InputsInfo(arrays=list(writers), mirrored=mirrored, moments=moments.tolist())
+    write_document(out.folder / "inputs.json", info)
+
+
+def _batched(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    remaining = iter(photos)
+    while batch := list(itertools.islice(remaining, _BATCH_SIZE)):
+        yield np.stack(batch)

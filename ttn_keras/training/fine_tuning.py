@@ -1,0 +1,109 @@
+"""Fits one model to one task's labels: its θ and all the trainable shared weights."""
+
+import functools
+import math
+from typing import Literal
+
+import keras
+import numpy as np
+from etils import epath
+
+from schemas.config import Schedule
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.budget import folds
+from ttn_keras.data.examples import Batch, Examples
+from ttn_keras.data.inputs import Inputs
+from ttn_keras.data.labels import LabelSet
+from ttn_keras.models.saved import TaskModel
+from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.models.weights import read_weights, write_weights
+from ttn_keras.progress import progress
+from ttn_keras.tasks.task import mean_over_valid
+from ttn_keras.tasks.views import Tensor
+from ttn_keras.training.optimizers import Muon
+from ttn_keras.training.prediction import gather_evidence
+from ttn_keras.training.summaries import Curves
+from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+
+Origin = Literal["labels of yours", "derived labels", "rendered rooms"]
+
+
+class _FineTuner:
+    """One network that models take turns in, so that each task is traced once."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        with strategy().scope():
+            self.network = TaskSwitchingNetwork(spec)
+            self.theta = keras.Variable(np.zeros(self.network.layout.size(), np.float32))
+        self.trainer = Trainer(self._losses, [*self.network.trainable_weights, self.theta], Muon)
+
+    def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
+        theta = keras.ops.tile(self.theta[None], (batch["label"].shape[0], 1))
+        task = self.network.spec.task(name)
+        raw, doubt = self.network.run(task, batch["images"], theta)
+        errors, valid = task.errors(raw, batch["label"])
+        surprise = keras.ops.square(doubt - keras.ops.stop_gradient(errors))
+        return {
+            "loss": mean_over_valid(errors + surprise, valid),
+            "task": mean_over_valid(errors, valid),
+        }
+
+
+_fine_tuner = functools.lru_cache(maxsize=1)(_FineTuner)
+
+
+def fine_tune(
+    start: TaskModel, examples: Examples, schedule: Schedule, seed: int, logs: epath.Path
+) -> TaskModel:
+    tuner, name = _fine_tuner(start.info.spec), start.task.name
+    write_weights(tuner.network, start.arrays)
+    tuner.theta.assign(start.arrays["theta"])
+    tuner.trainer.reset()
+    steps = min(
+        schedule.steps, math.ceil(schedule.max_epochs * len(examples) / schedule.batch_size)
+    )
+    rng = np.random.default_rng(seed)
+    batches = examples.batches(schedule.batch_size, rng, schedule.feature_dropout)
+    with Curves(logs, steps) as curves:
+        for step in progress(range(steps), f"Fitting {name} on {len(examples)} examples"):
+            rate = learning_rate(schedule.learning_rate, step, steps)
+            curves.add({f"fit/{name}": tuner.trainer.step(name, next(batches), rate)["task"]})
+    weights, theta = read_weights(tuner.network), tuner.theta.numpy()
+    model = TaskModel.of_network(start.info, weights, theta, start.arrays["moments"])
+    return model.described(has_confidence=True)
+
+
+def fit_model(
+    out: Output,
+    start: Result,
+    inputs: Result,
+    labels: Result,
+    schedule: Schedule,
+    seed: int,
+    *,
+    origin: Origin,
+    note: str = "",
+) -> None:
+    """Stage: a `TaskModel`, with evidence from a held-out part of the same labels.
+
+    With few labels, the evidence is cross-validation's, and the model is then fitted on them all.
+    """
+    first, stored = TaskModel.load(start.folder), Inputs(inputs.folder)
+    everything = LabelSet(labels, first.task)
+    splits = folds(everything)
+
+    def fit(part: LabelSet, logs: epath.Path) -> TaskModel:
+        return fine_tune(first, Examples(stored, part), schedule, seed, logs)
+
+    if len(splits) == 1:
+        model = fit(splits[0][0], out.logs)
+        trials = [(model, *splits[0])]
+    else:
+        model = fit(everything, out.logs)
+        trials = [(fit(s[0], out.logs / f"fold{n}"), *s) for n, s in enumerate(splits)]
+    model.described(
+        evidence=gather_evidence(trials, stored, f"held-out {origin}"),
+        fitted_on_your_photos=origin != "rendered rooms",
+        target_labels=len(everything) if origin == "labels of yours" else 0,
+        note=note,
+    ).save(out.folder)

@@ -1,0 +1,94 @@
+"""Two variations on Keras' Adam."""
+
+import math
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from ttn_keras.tasks.views import Tensor
+
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+_NEWTON_SCHULZ_STEPS = 5
+_ADAM_UPDATE_SIZE = 0.2
+_KERNEL_DECAY = 0.05
+_NARROWEST_KERNEL = 8
+
+
+class Muon(keras.optimizers.Adam):
+    """Orthogonalised momentum for hidden kernels, and Adam for the rest.
+
+    Keras has a Muon, but it skips convolutions, and its TensorFlow path cannot find its state.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(beta_2=0.99, name="muon")
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        super().build(variables)
+        self._is_hidden = [
+            v.name == "kernel" and min(v.shape[-2:]) > _NARROWEST_KERNEL for v in variables
+        ]
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        index = self._get_variable_index(variable)
+        if not self._is_hidden[index]:
+            super().update_step(gradient, variable, learning_rate)
+            return
+        momentum = self.beta_1 * self._momentums[index] + gradient
+        self.assign(self._momentums[index], momentum)
+        direction = orthogonalise(gradient + self.beta_1 * momentum)
+        self.assign_sub(variable, learning_rate * (direction + _KERNEL_DECAY * variable))
+
+
+def orthogonalise(kernel: Tensor) -> Tensor:
+    """Pushes every singular value towards one, then scales to the size of an Adam update."""
+    x = ops.reshape(kernel, (-1, kernel.shape[-1]))
+    wide = x.shape[0] < x.shape[1]
+    x = ops.transpose(x) if wide else x
+    x = x * ops.rsqrt(ops.sum(x * x) + 1e-18)
+    a, b, c = _NEWTON_SCHULZ
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        gram = ops.einsum("ij,ik->jk", x, x)
+        x = a * x + x @ (b * gram + c * gram @ gram)
+    scale = _ADAM_UPDATE_SIZE * math.sqrt(x.shape[0])
+    return ops.reshape(ops.transpose(x) if wide else x, kernel.shape) * scale
+
+
+class BranchAdam(keras.optimizers.Adam):
+    """Adam for weights that are stacked one branch to a row.
+
+    A branch without a gradient keeps its weights, its moments and its step count as they are.
+    Plain Adam would let it drift on its momentum.
+    """
+
+    def __init__(self, stacked: Sequence[keras.Variable]) -> None:
+        super().__init__(name="branch_adam")
+        self._stacked_ids = {id(variable) for variable in stacked}
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        super().build(variables)
+        self._steps = {
+            str(index): self.add_variable((variable.shape[0], 1, 1), name=f"{variable.name}_steps")
+            for index, variable in enumerate(variables)
+            if id(variable) in self._stacked_ids
+        }
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        index = self._get_variable_index(variable)
+        if str(index) not in self._steps:
+            super().update_step(gradient, variable, learning_rate)
+            return
+        active = ops.cast(ops.any(ops.not_equal(gradient, 0), (1, 2), keepdims=True), "float32")
+        corrected = []
+        steps = self._steps[str(index)] + active
+        for moment, decay, value in (
+            (self._momentums[index], self.beta_1, gradient),
+            (self._velocities[index], self.beta_2, gradient * gradient),
+        ):
+            updated = moment + active * (1 - decay) * (value - moment)
+            self.assign(moment, updated)
+            corrected.append(updated / (1 - ops.power(decay, ops.maximum(steps, 1.0))))
+        self.assign(self._steps[str(index)], steps)
+        update = corrected[0] / (ops.sqrt(corrected[1]) + self.epsilon)
+        self.assign_sub(variable, active * learning_rate * update)

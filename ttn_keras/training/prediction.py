@@ -1,0 +1,83 @@
+"""Runs stored models on stored inputs, and scores them on held-out labels."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from schemas.results import Evidence
+from ttn_keras.data.inputs import Inputs
+from ttn_keras.data.labels import LabelSet
+from ttn_keras.models.encoders.encoder import Stored
+from ttn_keras.models.saved import TaskModel
+from ttn_keras.models.tsn import NetworkSpec, Prediction, TaskSwitchingNetwork
+from ttn_keras.models.weights import write_weights
+from ttn_keras.tasks.views import Tensor
+
+_ONE_SIDED_95 = 1.645  # standard errors
+_EXAMPLES_FOR_A_MARGIN = 12  # with fewer, the standard error is itself too noisy to judge by
+
+
+class _Runner:
+    """One network that models take turns in, so that each task is traced once."""
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        self._network = TaskSwitchingNetwork(spec)
+        self._traces: dict[str, Callable] = {}
+
+    def __call__(self, model: TaskModel, images: Sequence[Stored]) -> Prediction:
+        write_weights(self._network, model.arrays)
+        thetas = np.tile(model.arrays["theta"], (len(images[0]["image"]), 1))
+        arguments = tf.nest.map_structure(tf.constant, [list(images), thetas])
+        if model.task.name not in self._traces:
+            any_batch = tf.nest.map_structure(_with_any_batch_size, arguments)
+            run = functools.partial(self._network.run, model.task)
+            self._traces[model.task.name] = tf.function(run, any_batch, autograph=False)
+        return self._traces[model.task.name](*arguments)
+
+
+def _with_any_batch_size(tensor: Tensor) -> tf.TensorSpec:
+    return tf.TensorSpec((None, *tensor.shape[1:]), tensor.dtype)
+
+
+_runner = functools.lru_cache(maxsize=1)(_Runner)
+
+
+def predict(model: TaskModel, inputs: Inputs, rows: np.ndarray) -> Prediction:
+    """The outputs for [examples, images] input rows."""
+    return _runner(model.info.spec)(model, [inputs[column] for column in rows.T])
+
+
+def example_errors(model: TaskModel | np.ndarray, inputs: Inputs, labels: LabelSet) -> np.ndarray:
+    """The task's error on each example that has a valid label, for a model or a constant."""
+    meter, errors = labels.task.meter(), []
+    for chunk in labels.chunks():
+        wanted, rows = chunk.read()
+        if isinstance(model, TaskModel):
+            predictions = np.asarray(labels.task.decode(predict(model, inputs, rows).raw))
+        else:
+            predictions = np.broadcast_to(model, wanted.shape)
+        errors += map(meter.update, predictions, wanted, chunk.cameras())
+    return np.array(errors)[~np.isnan(errors)]
+
+
+def gather_evidence(
+    trials: Sequence[tuple[TaskModel, LabelSet, LabelSet]], inputs: Inputs, source: str
+) -> Evidence | None:
+    """Pools (model, fit, held-out) trials, beside the mean of each trial's `fit` labels."""
+    errors, mean_errors = [], []
+    for model, fit, held in trials:
+        errors += example_errors(model, inputs, held).tolist()
+        mean_errors += example_errors(fit.mean(), inputs, held).tolist()
+    if not errors:
+        return None
+    leads = np.subtract(mean_errors, errors)
+    enough = len(leads) >= _EXAMPLES_FOR_A_MARGIN
+    return Evidence(
+        margin=float(_ONE_SIDED_95 * leads.std(ddof=1) / len(leads) ** 0.5) if enough else 0.0,
+        source=source,
+        examples=len(errors),
+        error=float(np.mean(errors)),
+        mean_label_error=float(np.mean(mean_errors)),
+    )

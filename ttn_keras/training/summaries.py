@@ -1,0 +1,49 @@
+"""TensorBoard events."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+from etils import epath
+
+_POINTS_PER_CURVE = 50
+
+
+class Curves:
+    """Writes the running mean of each loss, a few dozen times over a loop."""
+
+    def __init__(self, logs: epath.Path, steps: int) -> None:
+        self._writer = tf.summary.create_file_writer(str(logs))
+        self._every = max(1, steps // _POINTS_PER_CURVE)
+        self._recent: dict[str, list[float]] = defaultdict(list)
+        self._step = 0
+
+    def __enter__(self) -> "Curves":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._write()
+        self._writer.close()
+
+    def add(self, values: Mapping[str, float]) -> None:
+        """Counts one step."""
+        for tag, value in values.items():
+            self._recent[tag].append(value)
+        self._step += 1
+        if self._step % self._every == 0:
+            self._write()
+
+    def _write(self) -> None:
+        with self._writer.as_default(self._step):
+            for tag, values in self._recent.items():
+                tf.summary.scalar(tag, np.mean(values))
+        self._recent.clear()
+
+
+def write_pictures(logs: epath.Path, pictures: Mapping[str, np.ndarray]) -> None:
+    writer = tf.summary.create_file_writer(str(logs))
+    with writer.as_default(step=0):
+        for tag, picture in pictures.items():
+            tf.summary.image(tag, picture[None])
+    writer.close()

@@ -1,0 +1,82 @@
+"""Trains the Task Switching Network on the known tasks."""
+
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+from pydantic import BaseModel
+
+from schemas.config import TrunkSettings
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.examples import Batch, shuffled_batches
+from ttn_keras.models.saved import load_arrays, save_arrays
+from ttn_keras.models.task_embedding import TaskEmbedding
+from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.models.weights import Weights, read_weights, write_weights
+from ttn_keras.progress import progress
+from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.views import Tensor
+from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.optimizers import Muon
+from ttn_keras.training.summaries import Curves
+from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+
+
+class _TrunkInfo(BaseModel):
+    format: int = 1
+    spec: NetworkSpec
+    tasks: list[str]
+
+
+@dataclass(frozen=True)
+class Trunk:
+    """The shared weights, and each known task's θ when fitted on all its data."""
+
+    spec: NetworkSpec
+    weights: Weights
+    thetas: dict[str, np.ndarray]
+
+    @classmethod
+    def load(cls, stage: Result) -> "Trunk":
+        info = read_document(stage.folder / "trunk.json", _TrunkInfo)
+        weights = load_arrays(stage.folder / "weights.npz")
+        return cls(info.spec, weights, dict(zip(info.tasks, weights.pop("thetas"), strict=True)))
+
+    def network(self) -> TaskSwitchingNetwork:
+        with strategy().scope():
+            network = TaskSwitchingNetwork(self.spec)
+        write_weights(network, self.weights)
+        return network
+
+
+def train_trunk(out: Output, known: KnownTasks, settings: TrunkSettings, seed: int) -> None:
+    """Stage: a `Trunk`. Tasks take turns in a shuffled order, one batch at a time."""
+    keras.utils.set_random_seed(seed)
+    rng, names = np.random.default_rng(seed), list(known.names)
+    with strategy().scope():
+        network = TaskSwitchingNetwork(known.spec)
+        embedding = TaskEmbedding(
+            network.layout, len(names), settings.code_length, settings.embedding_layers
+        )
+    one_hot = np.eye(len(names), dtype=np.float32)
+    embedding(one_hot)
+
+    def losses(name: str, batch: Batch) -> dict[str, Tensor]:
+        theta = embedding(batch["task"])
+        return {"loss": network.loss(name, batch, theta)}
+
+    trainer = Trainer(losses, network.trainable_weights + embedding.trainable_weights, Muon)
+    batches = [
+        known.examples(name).batches(settings.batch_size, rng, settings.feature_dropout)
+        for name in names
+    ]
+    turns = shuffled_batches(len(names), 1, rng)
+    with Curves(out.logs, settings.steps) as curves:
+        for step in progress(range(settings.steps), "Training the trunk"):
+            (turn,) = next(turns)
+            batch = next(batches[turn]) | {"task": one_hot[[turn] * settings.batch_size]}
+            rate = learning_rate(settings.learning_rate, step, settings.steps)
+            curves.add({f"trunk/{names[turn]}": trainer.step(names[turn], batch, rate)["loss"]})
+    write_document(out.folder / "trunk.json", _TrunkInfo(spec=known.spec, tasks=names))
+    thetas = keras.ops.convert_to_numpy(embedding(one_hot))
+    save_arrays(out.folder / "weights.npz", read_weights(network) | {"thetas": thetas})
