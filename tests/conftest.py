@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+from tests.folders import write_taskonomy_folder
+
+
+@pytest.fixture(scope="session")
+def rendered_data(tmp_path_factory):
+    return write_taskonomy_folder(tmp_path_factory.mktemp("rendered"))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real data sets in ../shared/data")
+    return folder
