@@ -16,6 +16,7 @@ def Publisher(
     models: InputArtifact[Stages],
     scores: InputArtifact[list[Stages]],
     verdicts: InputArtifact[Stages],
+    left_out: InputArtifact[Stages],
     exports: InputArtifact[Stages],
 ) -> None:
     plan, _ = open_plan(plan_json)
@@ -24,6 +25,7 @@ def Publisher(
         models.get(),
         {task: result for stages in scores for task, result in stages.get().items()},
         {task: Verdict.load(result) for task, result in verdicts.get().items()},
+        left_out.get().values(),
         read_gamma(gamma).provenance,
     )
     publish(plan, models.get(), exports.get(), results)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from etils import epath
 
-from pipeline.output import noise_sent_to
+from pipeline.output import MARKER, noise_sent_to
 from pipeline.running import run
 from pipeline.settings import load_config
 from ttn_keras.errors import InputError
-from ttn_keras.stored import atomically
+from ttn_keras.stored import atomically, write_document
 
 
 def _quietly() -> AbstractContextManager:
@@ -22,6 +22,23 @@ def run_pipeline(arguments: Namespace) -> str:
     names = "data", "targets", "known", "labels", "votes", "out", "preset"
     flags = {name: getattr(arguments, name) for name in names}
     return run(load_config(flags, arguments.config, arguments.set))
+
+
+def evaluate(arguments: Namespace) -> str:
+    with _quietly():
+        from ttn_keras.data.sources.detect import open_source
+        from ttn_keras.report.evaluating import evaluate_model
+        from ttn_keras.report.table import format_results
+        from ttn_keras.serving.loading import load_model
+
+        destination = epath.Path(arguments.out) / "results.json" if arguments.out else None
+        if destination and (destination.parent / MARKER).exists():
+            raise InputError(f"{arguments.out}: holds a run's own results; use another --out")
+        source = open_source(arguments.data)
+        results = evaluate_model(load_model(arguments.model), source, arguments.split)
+    if destination:
+        write_document(destination, results)
+    return results.model_dump_json(indent=2) if arguments.json else format_results(results)
 
 
 def render(arguments: Namespace) -> str:

@@ -22,6 +22,7 @@ from components.exporter import Exporter
 from components.ingest import Ingest
 from components.labelled_trainer import LabelledTrainer
 from components.labels import Labels
+from components.leave_one_out import LeaveOneOut
 from components.publisher import Publisher
 from components.rooms import Rooms
 from components.statistics import Statistics
@@ -86,6 +87,7 @@ def build_pipeline(plan: Plan) -> Pipeline:
         models=models,
         scores=union(scores),
         verdicts=verdicts,
+        left_out=add(LeaveOneOut, **known, gamma=gamma).left_out,
         exports=exports,
     )
     root = epath.Path(plan.out) / "tfx"

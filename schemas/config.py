@@ -97,6 +97,8 @@ class BankSettings(Settings):
     epochs: PositiveInt = 1
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.005
+    generated_tasks: NonNegativeInt = 16
+    generated_steps: PositiveInt = 24
 
 
 class TTNetSettings(Settings):
@@ -108,6 +110,11 @@ class TTNetSettings(Settings):
     width: PositiveInt = 64
     hide_own_input: bool = True
     correction: bool = True
+
+
+class TrustSettings(Settings):
+    left_out: NonNegativeInt = 1  # known tasks to leave out in turn; each costs a whole TTNet
+    seeds: PositiveInt = 1
 
 
 class Config(Settings):
@@ -132,6 +139,7 @@ class Config(Settings):
     trunk: TrunkSettings = TrunkSettings(steps=500)
     bank: BankSettings = BankSettings()
     ttnet: TTNetSettings = TTNetSettings()
+    trust: TrustSettings = TrustSettings()
     fit: Schedule = Schedule(steps=1200)
     few_shot: Schedule = Schedule(steps=240, batch_size=4, learning_rate=0.002, max_epochs=24)
 

@@ -41,11 +41,21 @@ class Decision(BaseModel):
     evidence: Evidence | None = None
 
 
+class LeftOut(BaseModel):
+    """Each method's mean error on a known task that the trunk, the bank and TTNet never saw."""
+
+    format: int = 1
+    task: str
+    seed: int
+    errors: Metrics
+
+
 class Results(BaseModel):
     format: int = 1
     served: dict[str, str]
     rows: list[Row]
     decisions: list[Decision] = []
+    leave_one_out: list[LeftOut] = []
     gamma: str = ""
 
 
@@ -53,9 +63,11 @@ class ModelCard(BaseModel):
     format: int = 1
     task: str
     unit: str
+    classes: int
     method: str
     target_labels: int
     evidence: Evidence
+    ttnet_leave_one_out: list[LeftOut]
     known_tasks: list[str]
     given_away_by: list[str]
     note: str

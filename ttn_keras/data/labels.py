@@ -61,6 +61,10 @@ class LabelSet:
         labels, rows = (self.columns[name][self.members][chosen] for name in ("labels", "inputs"))
         return labels, rows
 
+    def first_inputs(self) -> np.ndarray:
+        """The input row of each example's first image, which rises through a stored set."""
+        return self.columns["inputs"][self.members][:, 0, 0]
+
     def cameras(self) -> list[Intrinsics]:
         stored = self.columns["cameras"][self.members].tolist()
         return [Intrinsics(round(width), round(height), *rest) for width, height, *rest in stored]

@@ -15,6 +15,7 @@ from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.models.pooled import Matching, Pooling
 from ttn_keras.models.task_vector import Layout, Parts
 from ttn_keras.models.weights import sublayers
+from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.task import Kind, Task
 from ttn_keras.tasks.views import Tensor
@@ -33,7 +34,7 @@ class NetworkSpec(BaseModel, frozen=True):
         return cls(settings=plan.model, classes=plan.facts.classes)
 
     def task(self, name: str) -> Task:
-        return all_tasks(self.classes)[name]
+        return (all_tasks(self.classes) | {GENERATED.name: GENERATED})[name]
 
 
 class Prediction(NamedTuple):

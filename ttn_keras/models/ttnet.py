@@ -5,11 +5,13 @@ import numpy as np
 from keras import ops
 
 from schemas.config import TTNetSettings
+from ttn_keras.models.task_vector import Layout
 from ttn_keras.tasks.views import Tensor
 
 _SELF_VOTE = 3.0
 _BRANCH_LAYERS = 2
 _TRACE = 1e-4
+_BLEND_RATE = 10.0  # the blend has few weights, which must move far in few steps
 
 
 def weighted_mean(thetas: Tensor, masks: Tensor, weights: Tensor) -> Tensor:
@@ -34,14 +36,15 @@ class TTNet(keras.layers.Layer):
     Args:
         means: [tasks, size], the mean θ of each known task. It only sets the units.
         masks: [tasks, size], the values of θ that each known task uses.
-        encoder_size: The length of θ_E, which is a prefix of θ.
     """
 
     def __init__(
-        self, means: np.ndarray, masks: np.ndarray, encoder_size: int, settings: TTNetSettings
+        self, means: np.ndarray, masks: np.ndarray, layout: Layout, settings: TTNetSettings
     ) -> None:
         super().__init__(name="ttnet")
+        encoder_size = layout.size("tap")
         self.settings, self.masks, self.encoder_size = settings, masks, encoder_size
+        self.is_head = np.float32(np.arange(layout.size()) >= layout.size() - layout.size("head"))
         tasks, size = means.shape
         self.centre = np.asarray(weighted_mean(means[None], masks, np.ones((1, tasks), "float32")))
         self.spread = (
@@ -58,12 +61,12 @@ class TTNet(keras.layers.Layer):
             for layer in range(_BRANCH_LAYERS)
         ]
         small = keras.initializers.RandomNormal(stddev=0.01)
-        self.common = [
-            keras.layers.Dense(2 * width, "silu", name="merge"),
-            keras.layers.Dense(size, kernel_initializer=small, name="write"),
-        ]
-        for layer, inputs in zip(self.common, (width, 2 * width), strict=True):
-            layer.build((None, inputs))
+        self.merge = keras.layers.Dense(2 * width, "silu", name="merge")
+        self.write = keras.layers.Dense(size, kernel_initializer=small, name="write")
+        self.blend = keras.layers.Dense(2, kernel_initializer="zeros", name="blend")
+        self.merge.build((None, width))
+        for layer in (self.write, self.blend):
+            layer.build((None, 2 * width))
         self.built = True
 
     def _branch_weight(self, name: str, shape: tuple[int, ...], deviation: float) -> keras.Variable:
@@ -88,10 +91,11 @@ class TTNet(keras.layers.Layer):
         x = ops.where(learning[..., None] > 0, x, ops.stop_gradient(x))
         count = ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0)
         x = ops.sum(x * present[..., None], axis=1) * ops.rsqrt(count)
-        for layer in self.common:
-            x = layer(x)
-        if self.settings.correction:
-            return (
-                weighted_mean(thetas, self.masks, vote_weights(gamma) * present) + self.spread * x
-            )
-        return self.centre + self.spread * x
+        x = self.merge(x)
+        if not self.settings.correction:
+            return self.centre + self.spread * self.write(x)
+        # Corrects how sharply `gamma_weighted` follows the votes, and how loud its head is.
+        sharpness, loudness = ops.split(_BLEND_RATE * self.blend(x), 2, axis=-1)
+        weights = vote_weights(gamma) * present * ops.exp(3 * ops.tanh(sharpness) * gamma)
+        blend = weighted_mean(thetas, self.masks, weights)
+        return blend * (1 + self.is_head * ops.tanh(loudness)) + self.spread * self.write(x)

@@ -26,7 +26,9 @@ def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], result
     for decision in results.decisions:
         if decision.served and decision.evidence:
             model = models[f"{decision.task}/{decision.method}/0"]
-            card = model_card(plan, decision.method, model, decision.evidence)
+            card = model_card(
+                plan, decision.method, model, decision.evidence, results.leave_one_out
+            )
             push(exports[decision.task].folder, card, out / "serving")
     write_models_config(out / "serving")
     write_document(out / "config.json", plan)

@@ -1,11 +1,11 @@
 """Gathers a run's scores and decisions into results.json."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from schemas.config import Plan
-from schemas.results import Metrics, Results, Row
+from schemas.results import LeftOut, Metrics, Results, Row
 from ttn_keras.cache import Result
 from ttn_keras.evaluation.scoring import Scores
 from ttn_keras.methods.building import Catalogue, draws_of
@@ -34,6 +34,7 @@ def collect_results(
     models: Catalogue,
     scores: Mapping[str, Result],
     verdicts: Mapping[str, Verdict],
+    left_out: Iterable[Result],
     gamma: str,
 ) -> Results:
     rows = []
@@ -46,6 +47,7 @@ def collect_results(
         served={task: v.served.method for task, v in verdicts.items() if v.served},
         rows=rows,
         decisions=[decision for task in plan.targets for decision in verdicts[task].decisions],
+        leave_one_out=[read_document(s.folder / "left_out.json", LeftOut) for s in left_out],
         gamma=gamma,
     )
 

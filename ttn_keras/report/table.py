@@ -1,12 +1,13 @@
 """The table that a run ends with."""
 
 import io
+import statistics
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
-from schemas.results import Results, Row
+from schemas.results import LeftOut, Results, Row
 from ttn_keras.tasks.registry import all_tasks
 
 
@@ -34,14 +35,30 @@ def format_results(results: Results) -> str:
             if decision.task == task:
                 outcome = "Served" if decision.served else "Not served"
                 console.print(f"  {outcome}: {decision.method}; {decision.reason}")
+    if results.leave_one_out:
+        console.print("\nMean error on a known task that was left out of training")
+        console.print(_left_out_table(results.leave_one_out))
     return text.getvalue()
+
+
+def _left_out_table(trials: list[LeftOut]) -> Table:
+    methods = list(trials[0].errors)
+    table = _empty_table("task", "seeds", *methods)
+    for task in dict.fromkeys(trial.task for trial in trials):
+        seeds = [trial.errors for trial in trials if trial.task == task]
+        means = (statistics.mean(errors[method] for errors in seeds) for method in methods)
+        table.add_row(task, str(len(seeds)), *(f"{mean:#.4g}" for mean in means))
+    return table
+
+
+def _empty_table(first: str, *figures: str) -> Table:
+    columns = (Column(name, justify="right") for name in figures)
+    return Table(first, *columns, box=box.SIMPLE_HEAD, show_edge=False)
 
 
 def _table(rows: list[Row], served: str | None) -> Table:
     headline = all_tasks()[rows[0].task].headline
-    table = Table("method", box=box.SIMPLE_HEAD, show_edge=False)
-    for column in ("labels", *headline, "wins over mean_label"):
-        table.add_column(column, justify="right")
+    table = _empty_table("method", "labels", *headline, "wins over mean_label")
     for row in rows:
         rates = row.metrics["win_rate"]
         wins = rates.get("mean_label") if isinstance(rates, dict) else None

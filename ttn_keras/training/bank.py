@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
+import tensorflow as tf
 from pydantic import BaseModel
 
 from schemas.config import BankSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import Batch, shuffled_batches
+from ttn_keras.data.generated import Recipe, draw_recipes
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.models.task_vector import Layout
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
 from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.views import Tensor
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.summaries import Curves
@@ -29,6 +32,7 @@ class _BankInfo(BaseModel):
     spec: NetworkSpec
     layout: Layout
     tasks: list[str]
+    recipes: list[Recipe]
 
 
 class Bank:
@@ -39,6 +43,7 @@ class Bank:
         self.spec, self.layout, self.tasks = info.spec, info.layout, info.tasks
         self.members = {name: Rows(stage.folder / "members" / name) for name in self.tasks}
         self.means = Rows(stage.folder / "means")[np.arange(len(self.tasks))]
+        self.recipes, self.generated = info.recipes, Rows(stage.folder / "generated")
         self.masks = np.stack([self.layout.mask(self.spec.task(name)) for name in self.tasks])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -114,8 +119,25 @@ def fit_bank(
             )
             yield from thetas[: settings.members - first]
 
-    total_steps = len(known.names) * len(groups) * steps
-    with Curves(out.logs, total_steps) as curves, RowWriter(out.folder / "means") as means:
+    def fit_generated(group: list[Recipe], curves: Curves) -> np.ndarray:
+        padded = (group * GROUP)[:GROUP]
+        streams = [known.generated(one).batches(settings.batch_size, rng) for one in padded]
+        parts = zip(*streams, strict=True)
+        return fitter.fit(
+            GENERATED.name,
+            np.stack([trained.thetas[recipe.first_parent] for recipe in padded]),
+            (tf.nest.map_structure(lambda *x: np.concatenate(x), *part) for part in parts),
+            settings.generated_steps,
+            report=lambda loss: curves.add({f"bank/{GENERATED.name}": loss}),
+        )[: len(group)]
+
+    tasks = [known.spec.task(name) for name in known.names]
+    recipes = draw_recipes(tasks, settings.generated_tasks, rng)
+    with (
+        Curves(out.logs, len(known.names) * len(groups) * steps) as curves,
+        RowWriter(out.folder / "means") as means,
+        RowWriter(out.folder / "generated") as generated,
+    ):
         for name in progress(known.names, "Fitting the bank"):
             total = np.zeros(network.layout.size())
             with RowWriter(out.folder / "members" / name) as members:
@@ -123,5 +145,9 @@ def fit_bank(
                     members.extend([theta])
                     total += theta
             means.extend([(total / settings.members).astype(np.float32)])
-    info = _BankInfo(spec=known.spec, layout=network.layout, tasks=list(known.names))
+        for first in progress(range(0, len(recipes), GROUP), "Fitting generated tasks"):
+            generated.extend(fit_generated(recipes[first : first + GROUP], curves))
+    info = _BankInfo(
+        spec=known.spec, layout=network.layout, tasks=list(known.names), recipes=recipes
+    )
     write_document(out.folder / "bank.json", info)

@@ -1,10 +1,11 @@
 """The known tasks' examples, which are all that the trunk, the bank and TTNet learn from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ttn_keras.cache import Result
 from ttn_keras.data.examples import Examples
+from ttn_keras.data.generated import GeneratedLabels, Recipe
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.models.tsn import NetworkSpec
@@ -30,5 +31,6 @@ class KnownTasks:
             Inputs(self.inputs[task.view.name].folder), labels[labels.is_val == held_out]
         )
 
-    def without(self, name: str) -> "KnownTasks":
-        return replace(self, names=[other for other in self.names if other != name])
+    def generated(self, recipe: Recipe) -> Examples:
+        parents = {name: self.examples(name).labels for name in recipe.parents}
+        return Examples(self.examples(recipe.first_parent).inputs, GeneratedLabels(recipe, parents))

@@ -1,7 +1,6 @@
 """Trains TTNet by the paper's Algorithm 1."""
 
 import enum
-import itertools
 
 import keras
 import numpy as np
@@ -17,6 +16,7 @@ from ttn_keras.models.ttnet import TTNet
 from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.views import Tensor
 from ttn_keras.training.bank import Bank
 from ttn_keras.training.known import KnownTasks
@@ -32,6 +32,7 @@ _WRITES_AVERAGED = 16
 class Mode(enum.Enum):
     SELF = "self"
     TRANSFER = "transfer"
+    GENERATED = "generated"  # transfer mode for a generated task, which has no branch
 
 
 class _MetaInfo(BaseModel):
@@ -49,7 +50,7 @@ def shuffled(gamma: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _make_ttnet(bank: Bank, settings: TTNetSettings) -> TTNet:
-    return TTNet(bank.means, bank.masks, bank.layout.size("tap"), settings)
+    return TTNet(bank.means, bank.masks, bank.layout, settings)
 
 
 class MetaTrainer:
@@ -82,23 +83,41 @@ class MetaTrainer:
         rng: np.random.Generator,
         rate: float,
     ) -> dict[str, float]:
-        """Teaches TTNet known task `index`, whose votes from each known task are `gamma`.
+        """Teaches TTNet the bank's known or generated task `index`, given Γ among known tasks.
 
         Self mode changes that task's branch and the common block. Transfer mode changes the other
         branches and the common block, and hides the task's own input, as an unseen task has none.
         """
-        thetas = self._bank.sample(len(batch["label"]), rng)
-        own = np.arange(len(gamma)) == index
-        hidden = own & (mode is Mode.TRANSFER and self._settings.hide_own_input)
+        bank, count = self._bank, len(batch["label"])
+        thetas = bank.sample(count, rng)
+        if mode is Mode.GENERATED:
+            recipe, name = bank.recipes[index], GENERATED.name
+            own, votes = np.zeros(len(gamma), bool), recipe.votes(bank.tasks, gamma)
+            wanted = bank.generated[np.full(count, index)]
+            mask = bank.masks[bank.tasks.index(recipe.first_parent)]
+        else:
+            name, own, votes = bank.tasks[index], np.arange(len(gamma)) == index, gamma[:, index]
+            wanted, mask = thetas[:, index], bank.masks[index]
         shared = {
-            "gamma": gamma,
-            "present": ~hidden,
+            "gamma": votes,
+            "present": ~(own & (mode is Mode.TRANSFER and self._settings.hide_own_input)),
             "learning": own if mode is Mode.SELF else ~own,
-            "mask": self._bank.masks[index],
+            "mask": mask,
         }
-        rows = {name: np.tile(x.astype(np.float32), (len(thetas), 1)) for name, x in shared.items()}
-        batch = batch | rows | {"thetas": thetas, "wanted": thetas[:, index]}
-        return self.trainer.step(self._bank.tasks[index], batch, rate)
+        rows = {key: np.tile(x.astype(np.float32), (count, 1)) for key, x in shared.items()}
+        return self.trainer.step(name, batch | rows | {"thetas": thetas, "wanted": wanted}, rate)
+
+
+def _epoch(bank: Bank, steps_per_mode: int) -> list[tuple[Mode, int]]:
+    """Algorithm 1's turns, with the generated tasks spread between them."""
+    shares = np.array_split(np.arange(len(bank.recipes)), len(bank.tasks))
+    turns = []
+    for index, generated in enumerate(shares):
+        turns += [
+            (mode, index) for mode in (Mode.SELF, Mode.TRANSFER) for _ in range(steps_per_mode)
+        ]
+        turns += [(Mode.GENERATED, int(one)) for one in generated]
+    return turns
 
 
 def train_ttnet(
@@ -115,19 +134,21 @@ def train_ttnet(
     `gamma[source][target]` covers the known tasks.
     """
     keras.utils.set_random_seed(seed)
-    meta = MetaTrainer(Trunk.load(trunk).network(), Bank(bank), settings)
+    members = Bank(bank)
+    meta = MetaTrainer(Trunk.load(trunk).network(), members, settings)
     start, votes = meta.ttnet.get_weights(), np.array(gamma, np.float32)
-    turns = range(settings.epochs), range(len(known.names)), Mode, range(settings.steps_per_mode)
-    schedule = [(index, mode) for _, index, mode, _ in itertools.product(*turns)]
+    schedule = _epoch(members, settings.steps_per_mode) * settings.epochs
+    examples = [*map(known.examples, members.tasks), *map(known.generated, members.recipes)]
     for variant, matrix in zip(VARIANTS, (votes, shuffled(votes, seed)), strict=True):
         rng = np.random.default_rng(seed)
-        batches = [known.examples(name).batches(settings.batch_size, rng) for name in known.names]
+        batches = [some.batches(settings.batch_size, rng) for some in examples]
         meta.ttnet.set_weights(start)
         meta.trainer.reset()
         with Curves(out.logs / variant, len(schedule)) as curves:
-            for step, (index, mode) in enumerate(progress(schedule, f"Training {variant}")):
+            for step, (mode, index) in enumerate(progress(schedule, f"Training {variant}")):
                 rate = learning_rate(settings.learning_rate, step, len(schedule))
-                losses = meta.step(mode, index, matrix[:, index], next(batches[index]), rng, rate)
+                batch = next(batches[index + len(members.tasks) * (mode is Mode.GENERATED)])
+                losses = meta.step(mode, index, matrix, batch, rng, rate)
                 curves.add({f"ttnet_{mode.value}/{name}": x for name, x in losses.items()})
         save_arrays(out.folder / f"{variant}.npz", read_weights(meta.ttnet))
     write_document(out.folder / "ttnet.json", _MetaInfo(settings=settings))

@@ -1,0 +1,1 @@
+"""Experiments that call the same cached stages as the pipeline."""

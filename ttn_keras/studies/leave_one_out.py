@@ -1,0 +1,68 @@
+"""Judges TTNet without target labels, by treating one known task at a time as unseen."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from schemas.config import Plan
+from schemas.results import LeftOut
+from ttn_keras.cache import Output, Result, StageCache
+from ttn_keras.correlation.gamma import Gamma
+from ttn_keras.methods.blends import GAMMA_WEIGHTED
+from ttn_keras.methods.method import Workshop
+from ttn_keras.methods.ttnet import TTNET, TTNET_SHUFFLED
+from ttn_keras.models.saved import TaskModel
+from ttn_keras.progress import say
+from ttn_keras.stored import write_document
+from ttn_keras.training.bank import fit_bank
+from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.meta import train_ttnet
+from ttn_keras.training.prediction import example_errors
+from ttn_keras.training.trunk import train_trunk
+
+
+def leave_one_out(
+    plan: Plan, cache: StageCache, gamma: Gamma, known: KnownTasks
+) -> Iterator[Result]:
+    """Yields stages that hold a `LeftOut`. The tasks most related to the targets go first."""
+    relatedness = dict(zip(plan.known, gamma.between(plan.known, plan.targets).sum(1), strict=True))
+    checkable = [name for name in plan.known if len(known.examples(name, held_out=True))]
+    chosen = sorted(checkable, key=lambda name: -relatedness[name])[: plan.trust.left_out]
+    for seed in range(plan.seed, plan.seed + plan.trust.seeds):
+        for name in chosen if len(plan.known) > 2 else ():
+            say(f"Checking TTNet with {name} left out (seed {seed})")
+            logs = cache.tensorboard / f"without_{name}_{seed}" if cache.tensorboard else None
+            own_cache = StageCache(cache.root, logs)
+            shop = _train_without(name, plan, own_cache, gamma, known, seed)
+            models = [
+                (method.name, model)
+                for method in (TTNET, GAMMA_WEIGHTED, TTNET_SHUFFLED)
+                if (model := method.build(shop, known.spec.task(name)))
+            ]
+            yield own_cache.run("score", score_left_out, known, name, models, seed)
+
+
+def _train_without(
+    name: str, plan: Plan, cache: StageCache, gamma: Gamma, known: KnownTasks, seed: int
+) -> Workshop:
+    """Trains everything anew. Generated tasks come from the others, so none descends from it."""
+    others = tuple(other for other in plan.known if other != name)
+    rest = replace(known, names=others)
+    trunk = cache.run("trunk", train_trunk, rest, plan.trunk, seed)
+    bank = cache.run("bank", fit_bank, rest, trunk, plan.bank, seed)
+    votes = gamma.between(others, others).tolist()
+    ttnet = cache.run("meta", train_ttnet, rest, trunk, bank, votes, plan.ttnet, seed)
+    smaller = plan.model_copy(update={"known": others, "targets": (name,), "seed": seed})
+    return Workshop(smaller, cache, gamma, known.inputs, trunk, bank, ttnet, derived={}, rooms={})
+
+
+def score_left_out(
+    out: Output, known: KnownTasks, name: str, models: list[tuple[str, Result]], seed: int
+) -> None:
+    """Stage: each model's mean error on the left-out task's validation labels."""
+    held = known.examples(name, held_out=True)
+    rivals = {method: TaskModel.load(stage.folder) for method, stage in models}
+    errors = {
+        method: float(example_errors(rival, held.inputs, held.labels).mean())
+        for method, rival in (rivals | {"mean_label": known.examples(name).labels.mean()}).items()
+    }
+    write_document(out.folder / "left_out.json", LeftOut(task=name, seed=seed, errors=errors))
