@@ -1,5 +1,6 @@
 """Checks a configuration against its data, and fills in its defaults, before any work starts."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def make_plan(config: Config) -> Plan:
     _check_names(config)
     gamma = load_votes(config.votes)
     data = _Data(open_source(config.data) if config.data else DemoOutline(config.demo), config)
+    data.require_every_split()
     targets = config.targets or data.default_targets()
     known = config.known or data.default_known(targets)
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))
@@ -50,7 +52,8 @@ def make_plan(config: Config) -> Plan:
         name: path for name in ("data", "votes", "out") if (path := getattr(config, name))
     }
     filled = {"known": known, "targets": targets, "methods": methods, "facts": facts}
-    return Plan(**dict(config) | filled | {name: _absolute(p) for name, p in paths.items()})
+    absolute = {name: _absolute(path) for name, path in paths.items()}
+    return Plan.model_validate(dict(config) | filled | absolute)
 
 
 def _absolute(path: str) -> str:
@@ -77,11 +80,12 @@ class _Data:
         self.outline, self._config = outline, config
         self._name = config.data or "the rendered data"
         self._tasks = all_tasks()
+        self._count = functools.cache(outline.labelled)  # a count may read a file for each view
 
     def labelled(self, task: str, *splits: str) -> int:
         if self._tasks[task].from_image:
             return sum(self.outline.size(split) for split in splits)
-        return sum(self.outline.labelled(split, task) for split in splits)
+        return sum(self._count(split, task) for split in splits)
 
     def default_targets(self) -> tuple[str, ...]:
         usual = [name for name in USUAL_TARGETS if name not in (self._config.known or ())]
@@ -96,13 +100,21 @@ class _Data:
         barred = {*targets, *USUAL_TARGETS, *(shared if shared & set(targets) else ())}
         return tuple(n for n in self._tasks if n not in barred and self.labelled(n, "train"))
 
+    def require_every_split(self) -> None:
+        for split in SPLITS:
+            if not self.outline.size(split):
+                raise InputError(
+                    f"{self._name}: the {split} split is empty; a run needs an image in each split"
+                )
+
     def require_labels(self, task: str, *splits: str) -> None:
         if not self.labelled(task, *splits):
-            elsewhere = self.labelled(task, *SPLITS)
-            cause = (
-                "no training image has its label" if elsewhere else self.outline.why_missing(task)
-            )
-            raise InputError(f"{self._name}: cannot label {task}; {cause}")
+            raise InputError(f"{self._name}: cannot label {task}; {self._why_none(task)}")
+
+    def _why_none(self, task: str) -> str:
+        if self.labelled(task, *SPLITS):
+            return "no training image has its label"
+        return self.outline.why_missing(task)
 
     def can_derive(self, known: Sequence[str], target: str) -> bool:
         chain = find_chain(known, target)
@@ -120,10 +132,12 @@ class _Data:
         if budget.isdecimal() and int(budget) > available:
             raise InputError(
                 f"labels: the budget is {budget}, but {self._name} has {available} "
-                f"training labels for {task}"
+                f"training labels for {task}" + ("" if available else f"; {self._why_none(task)}")
             )
         if not available:
-            say(f"No labels for {task} ({self.outline.why_missing(task)}), so it gets none.")
+            say(f"No labels for {task} ({self._why_none(task)}), so it gets none.")
+        elif not self.labelled(task, "test"):
+            say(f"No test image has a label for {task}, so it gets no test scores.")
 
     def read_through_known(self, known: Sequence[str], targets: Sequence[str]) -> dict[str, int]:
         shared = self.outline.from_one_depth_map

@@ -2,7 +2,6 @@
 
 from etils import epath
 
-from schemas.records import SPLITS
 from ttn_keras.data.sources.folder import FolderSource
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy import TaskonomySource
@@ -17,9 +16,9 @@ def open_source(path: epath.PathLike) -> Source:
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     for detect in _DETECTORS:
-        if source := detect(root):
-            for split in SPLITS:
-                if not source.splits[split]:
-                    raise InputError(f"{root}: the {split} split is empty")
-            return source
+        try:
+            if source := detect(root):
+                return source
+        except OSError as error:
+            raise InputError(f"{root}: cannot be listed ({error})") from error
     raise InputError(f"{root}: holds no images")

@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 from ttn_keras.errors import InputError
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_MOST_CLASSES = 2048  # records hold class ids in half precision
 
 
 @contextmanager
@@ -31,7 +32,10 @@ def blaming(path: epath.Path, what: str) -> Iterator[None]:
 
 def read_text(path: epath.Path) -> str:
     with blaming(path, "UTF-8 text"):
-        return path.read_bytes().decode("utf-8-sig")
+        text = path.read_bytes().decode("utf-8-sig")
+    if "\0" in text:
+        raise InputError(f"{path}: holds NUL bytes; save it as UTF-8 text")
+    return text
 
 
 def read_json(path: epath.Path) -> dict[str, Any]:
@@ -55,7 +59,10 @@ def read_photo(path: epath.Path) -> np.ndarray:
 def read_map(path: epath.Path) -> np.ndarray:
     """Reads a label image's stored values, as [height, width, channels]."""
     with blaming(path, "a label image"):
-        return np.atleast_3d(np.asarray(Image.open(io.BytesIO(path.read_bytes()))))
+        image = Image.open(io.BytesIO(path.read_bytes()))
+        if image.format == "JPEG":
+            raise InputError(f"{path}: JPEG compression alters label values; save labels as PNG")
+        return np.atleast_3d(np.asarray(image))
 
 
 def read_depth(path: epath.Path, units_per_metre: float) -> np.ndarray:
@@ -67,8 +74,19 @@ def read_depth(path: epath.Path, units_per_metre: float) -> np.ndarray:
             f"not {stored.shape[-1]} of {stored.dtype}"
         )
     stored = stored[..., 0]
-    missing = (stored == 0) | (stored == 65535)
+    missing = (stored <= 0) | (stored == 65535)
     return np.where(missing, np.nan, stored / units_per_metre).astype(np.float32)
+
+
+def count_classes(path: epath.Path) -> int:
+    """Line n of the file names class n, and line 0 the unlabelled pixels, so it may be blank."""
+    classes = len(read_text(path).rstrip().splitlines()) - 1
+    if not 1 <= classes <= _MOST_CLASSES:
+        raise InputError(
+            f"{path}: expected a line for unlabelled pixels, "
+            f"then one for each of 1 to {_MOST_CLASSES} classes"
+        )
+    return classes
 
 
 def read_classes(path: epath.Path, classes: int) -> np.ndarray:

@@ -33,9 +33,8 @@ class FolderSource(Source):
         self._photos = _find_photos(root, found)
         self._depths = self._find_labels(found.get("depth"))
         self._class_maps = self._find_labels(found.get("labels"))
-        self.splits = split_by_lists(
-            self._photos, {s: found[f"{s}.txt"] for s in SPLITS if f"{s}.txt" in found}
-        )
+        lists = {split: found[f"{split}.txt"] for split in SPLITS if f"{split}.txt" in found}
+        self.splits = split_by_lists(self._photos, lists, (self._depths, self._class_maps))
         self._camera = None
         if "intrinsics.json" in found:
             self._camera = read_intrinsics(found["intrinsics.json"])
@@ -46,7 +45,7 @@ class FolderSource(Source):
         if self._class_maps:
             if "classes.txt" not in found:
                 raise InputError(f"{root}: labels/ needs a classes.txt that names each class")
-            self.classes = len(files.read_text(found["classes.txt"]).strip().splitlines()) - 1
+            self.classes = files.count_classes(found["classes.txt"])
 
         self.has_cameras = self._camera is not None
         self.names_its_test_split = "test.txt" in found
@@ -71,13 +70,19 @@ class FolderSource(Source):
         return labels
 
     def _pair_frames(self) -> dict[str, str]:
-        """Pairs each posed frame with one that is 1 to 5 frames later, in the same split."""
+        """Pairs each posed frame with one 1 to 5 frames later, in the same split and folder."""
         frames = in_natural_order(self._photos)
-        split_of = {id_: s for s, ids in self.splits.items() for id_ in ids if id_ in self._poses}
+        # Two folders are two recordings, whose poses need not share a world.
+        walk_of = {
+            id_: (split, id_.rpartition("/")[0])
+            for split, ids in self.splits.items()
+            for id_ in ids
+            if id_ in self._poses
+        }
         partners = {}
         for index, id_ in enumerate(frames):
             reach = frames[index + 1 : index + 2 + index % _LONGEST_POSE_GAP]
-            usable = [other for other in reach if split_of.get(other, "") == split_of.get(id_)]
+            usable = [other for other in reach if walk_of.get(other, ()) == walk_of.get(id_)]
             if usable:
                 partners[id_] = usable[-1]
         return partners
@@ -102,7 +107,8 @@ class FolderSource(Source):
             image = files.read_photo(self._photos[id_])
             size = image.shape[0], image.shape[1]
             wanted = [field for field in fields if id_ in self._owners.get(field, ())]
-            camera, labels, partners = None, {}, {}
+            camera, partners = None, {}
+            labels: dict[str, np.ndarray] = {}
             if self._camera:
                 shape = self._camera.height, self._camera.width
                 _require_same_aspect(self._side_files["intrinsics.json"], shape, id_, size)
@@ -137,6 +143,8 @@ def _find_photos(root: epath.Path, found: dict[str, epath.Path]) -> dict[str, ep
                 f"{path}: looks like a depth map among the photos; "
                 "put photos in rgb/ and depth in depth/, under the same names"
             )
+        if id_.lower().startswith("labels/"):
+            raise InputError(f"{path}: would be read as a photo; put the photos in rgb/")
     return photos
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from etils import epath
 
+from ttn_keras.data.sources.files import blaming
 from ttn_keras.tasks.sample import Sample
 
 TASKONOMY_CLASSES = 17
@@ -77,5 +78,6 @@ def hash_files(root: epath.Path, files: Iterable[epath.Path]) -> str:
     digest = hashlib.sha256()
     for name in sorted(str(file) for file in files):
         digest.update(name.removeprefix(str(root)).encode())
-        digest.update(hashlib.sha256(epath.Path(name).read_bytes()).digest())
+        with blaming(path := epath.Path(name), "a file"):
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from ttn_keras.errors import InputError
 
 _RUNS = 48
 _HELD_OUT_EVERY = 8
+_FEW_LABELS = 40  # an eighth of these would be too few to score a model on
 
 
 def in_natural_order(ids: Collection[str]) -> list[str]:
@@ -31,8 +33,13 @@ def hold_out_runs(ids: Sequence[str]) -> tuple[list[str], list[str]]:
     return [id_ for id_ in ids if id_ not in held], [id_ for id_ in ids if id_ in held]
 
 
-def split_by_lists(ids: Collection[str], lists: Mapping[str, epath.Path]) -> dict[str, list[str]]:
-    """Follows the lists that a folder has, and takes each other split out of the training ids."""
+def split_by_lists(
+    ids: Collection[str], lists: Mapping[str, epath.Path], labelled: Sequence[Collection[str]] = ()
+) -> dict[str, list[str]]:
+    """Follows the lists that a folder has, and takes each other split out of the training ids.
+
+    `labelled` holds, for each kind of label, the ids that have one.
+    """
     splits = {split: _read_id_list(path, ids) for split, path in lists.items()}
     owner: dict[str, str] = {}
     for split, members in splits.items():
@@ -40,10 +47,30 @@ def split_by_lists(ids: Collection[str], lists: Mapping[str, epath.Path]) -> dic
             if owner.setdefault(id_, split) != split:
                 raise InputError(f"{lists[split]}: {id_} is also in {lists[owner[id_]].name}")
     splits.setdefault("train", in_natural_order([id_ for id_ in ids if id_ not in owner]))
+    scarce = _with_scarce_labels(splits["train"], labelled)
     for split in ("test", "val"):
         if split not in splits:
-            splits["train"], splits[split] = hold_out_runs(splits["train"])
+            pool = splits["train"]
+            held = _hold_out_evenly([id_ for id_ in pool if id_ not in scarce], labelled)
+            held = held or set(hold_out_runs(pool)[1])
+            splits["train"] = [id_ for id_ in pool if id_ not in held]
+            splits[split] = [id_ for id_ in pool if id_ in held]
     return splits
+
+
+def _with_scarce_labels(ids: Sequence[str], labelled: Sequence[Collection[str]]) -> set[str]:
+    """Ids with a label that most photos lack and that is too rare to spare for a test."""
+    kinds = ([id_ for id_ in ids if id_ in owners] for owners in labelled)
+    limit = min(_FEW_LABELS, len(ids) // 2)
+    return {id_ for owners in kinds if len(owners) <= limit for id_ in owners}
+
+
+def _hold_out_evenly(ids: Sequence[str], labelled: Sequence[Collection[str]]) -> set[str]:
+    """Takes the same share of the photos with and without each label, wherever they lie."""
+    groups = defaultdict(list)
+    for id_ in ids:
+        groups[tuple(id_ in owners for owners in labelled)].append(id_)
+    return {id_ for group in groups.values() for id_ in hold_out_runs(group)[1]}
 
 
 def _read_id_list(path: epath.Path, ids: Collection[str]) -> list[str]:
@@ -81,6 +108,11 @@ def split_buildings(buildings: Sequence[str], table: epath.Path | None) -> dict[
         if building := present.get(cells.get("id", "")):
             marked = [split for split in SPLITS if cells.get(split) not in ("0", "0.0", "", None)]
             if len(marked) != 1 or cells[marked[0]] not in ("1", "1.0") or building in owner:
-                raise InputError(f"{table}, line {number}: {building} must be in exactly one split")
+                raise InputError(
+                    f"{table}, line {number}: {building} must be in exactly one split, "
+                    "on one row with a single 1 and otherwise 0"
+                )
             owner[building] = marked[0]
+    if not owner:
+        raise InputError(f"{table}: lists none of the folder's buildings, such as {buildings[0]}")
     return {split: [name for name in buildings if owner.get(name) == split] for split in SPLITS}

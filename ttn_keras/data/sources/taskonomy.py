@@ -102,7 +102,7 @@ class _Building:
                 matches = files.read_json(path)["views"]
                 others = [(int(match["point_uuid"]), int(match["view_id"])) for match in matches]
         else:
-            seen = self.info(view, lambda info: info.get("nonfixated_points_in_view", []))
+            seen = self.info(view, _points_in_view)
             others = [self.posed[point][0] for point in seen if point in self.posed]
         usable = (v for v in others if v[0] != view[0] and v in self.posed.get(v[0], ()))
         return next(usable, None)
@@ -117,9 +117,23 @@ def _index(folder: epath.Path) -> dict[View, str]:
     }
 
 
+def _field_of_view(info: dict[str, Any]) -> float:
+    radians = float(info["field_of_view_rads"])
+    if not 0 < radians < np.pi:
+        raise ValueError(f"field_of_view_rads is {radians}, which is not between 0 and pi")
+    return radians
+
+
 def _pose(info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    location = np.array(info["camera_location"], float).reshape(3)
-    return rotation_from_euler(np.array(info["camera_rotation_final"], float)), location
+    angles, location = (
+        np.asarray_chkfinite(info[key], float).reshape(3)
+        for key in ("camera_rotation_final", "camera_location")
+    )
+    return rotation_from_euler(angles), location
+
+
+def _points_in_view(info: dict[str, Any]) -> list[int]:
+    return [int(point) for point in info.get("nonfixated_points_in_view", [])]
 
 
 def _room_box(info: dict[str, Any]) -> np.ndarray | None:
@@ -195,7 +209,7 @@ class TaskonomySource(Source):
             if view not in building.names["point_info"]:
                 yield Sample(id_, image, labels=labels)
                 continue
-            radians = building.info(view, lambda info: float(info["field_of_view_rads"]))
+            radians = building.info(view, _field_of_view)
             camera = Intrinsics.from_field_of_view(image.shape[1], image.shape[0], radians)
             vectors, partners = _camera_labels(building, view, fields)
             yield Sample(id_, image, camera, labels | vectors, partners)
