@@ -1,6 +1,8 @@
 """Layers a preset, a config file and the command line into one checked `Config`."""
 
 import difflib
+import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +16,8 @@ from ttn_keras.data.sources.files import read_text
 from ttn_keras.errors import InputError
 
 Tree = dict[str, Any]
+
+_PATHS = ("data", "votes", "out", "cache")
 
 
 def unknown(what: str, name: str, choices: Collection[str]) -> InputError:
@@ -33,10 +37,16 @@ def load_config(
         if not equals:
             raise InputError(f"--set {assignment}: expected key=value")
         asked = _merge(asked, _tree({key: _parse_yaml(text, f"--set {key}")}))
+    for name in _PATHS:
+        if isinstance(path := asked.get(name), str):
+            # An unset shell variable would otherwise run the demo, or write to the root folder.
+            if not path.strip():
+                raise InputError(f"{name}: the path is empty")
+            asked[name] = os.path.expanduser(path)  # noqa: PTH111 (Path would mangle a URL)
     preset = str(asked.get("preset") or ("laptop" if asked.get("data") else "demo")).lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    defaults = Config().model_dump()
+    defaults = Config.model_validate({}).model_dump()
     try:
         return Config.model_validate(
             _merge(_merge(defaults, PRESETS[preset]), {**asked, "preset": preset})
@@ -52,7 +62,7 @@ def load_config(
 
 def _read_file(path: epath.Path) -> Tree:
     # Editors indent JSON with tabs, which YAML forbids.
-    content = _parse_yaml(read_text(path).expandtabs(2), str(path)) or {}
+    content = _parse_yaml(read_text(path).expandtabs(2), str(path))
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected settings as `name: value` lines, or a JSON object")
     content.pop("facts", None)  # a run's own config.json also has what planning found
@@ -63,20 +73,27 @@ class _TextLoader(yaml.BaseLoader):
     """Leaves values as text for the schema to type, so that `010` is ten and `no` is a word."""
 
     def construct_scalar(self, node: Any) -> Any:
-        return None if node.style is None and node.value in ("", "~", "null") else node.value
+        if node.style is None and node.value in ("", "~", "null"):
+            return None
+        # JSON escapes a rare character as two halves, which YAML leaves apart.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
-            raise yaml.YAMLError("a setting is given twice")
+            names = [key.value for key, _ in node.value]
+            raise yaml.YAMLError(f"{max(names, key=names.count)} is given twice")
         return mapping
 
 
 def _parse_yaml(text: str, where: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{where}: not valid YAML or JSON ({error})") from None
+    except (yaml.YAMLError, RecursionError, UnicodeError) as error:
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        if (mark := getattr(error, "problem_mark", None)) and "\n" in text:
+            where += f", line {mark.line + 1}"
+        raise InputError(f"{where}: not valid YAML or JSON ({cause})") from None
 
 
 def _tree(settings: Mapping[Any, Any]) -> Tree:
@@ -93,11 +110,14 @@ def _tree(settings: Mapping[Any, Any]) -> Tree:
 def _merge(base: Tree, changes: Mapping[str, Any]) -> Tree:
     merged = dict(base)
     for key, value in changes.items():
-        both_nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_nested else value
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            value = _merge(base[key], value)
+        elif type(base.get(key)) is int and re.fullmatch(r"-?[0-9]+", str(value)):
+            value = int(value)  # the schema reads text as a number, but not as a numbered choice
+        merged[key] = value
     return merged
 
 
 def _keys(tree: Tree) -> list[str]:
     nested = [f"{k}.{key}" for k, v in tree.items() if isinstance(v, dict) for key in _keys(v)]
-    return [key for key, value in tree.items() if not isinstance(value, dict)] + nested
+    return [*tree, *nested]
