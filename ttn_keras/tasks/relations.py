@@ -37,6 +37,7 @@ class Relation:
     needs: tuple[str, ...]
     gives: str
     derive: Callable[[Scene], np.ndarray | None]
+    across_samples: bool = False  # reads the pose graph, so the sample needs no label of its own
 
     def __str__(self) -> str:
         return f"{' + '.join(self.needs)} → {self.gives}"
@@ -71,7 +72,10 @@ RELATIONS = (
         ),
     ),
     Relation(
-        ("nonfixated_pose",), "fixated_pose", lambda scene: scene.pose_to_partner("fixated_pose")
+        ("nonfixated_pose",),
+        "fixated_pose",
+        lambda scene: scene.pose_to_partner("fixated_pose"),
+        across_samples=True,
     ),
 )
 
@@ -90,7 +94,8 @@ def find_chain(known: Collection[str], target: str) -> list[Relation] | None:
 def follow_chain(chain: list[Relation], sample: Sample, poses: PoseGraph) -> Sample:
     """The sample with the chain's labels added, as far as its own labels allow."""
     for relation in chain:
-        if sample.camera is None or not all(task in sample.labels for task in relation.needs):
+        supplied = relation.across_samples or all(task in sample.labels for task in relation.needs)
+        if sample.camera is None or not supplied:
             break
         label = relation.derive(Scene(sample, sample.camera, poses))
         if label is not None:
