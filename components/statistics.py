@@ -20,11 +20,11 @@ from ttn_keras.stored import copy_folder
 def compute_statistics(out: Output, records: Result, schema: str, beam: Unhashed) -> None:
     """Stage: statistics in the layout that TFX's ExampleValidator reads."""
     options = tfdv.StatsOptions(schema=text_format.Parse(schema, schema_pb2.Schema()))
-    for split in SPLITS:
+    for split in SPLITS:  # with one worker, since starting more takes longer than they save
         statistics = tfdv.generate_statistics_from_tfrecord(
             shard_pattern(records.folder, split),
             stats_options=options,
-            pipeline_options=beam_options(beam.value),
+            pipeline_options=beam_options(beam.value.model_copy(update={"workers": 1})),
         )
         (out.folder / f"Split-{split}").mkdir()
         (out.folder / f"Split-{split}/FeatureStats.pb").write_bytes(statistics.SerializeToString())

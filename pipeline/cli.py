@@ -15,7 +15,8 @@ _INTERRUPTED = 130
 
 class _Parser(argparse_flags.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(_BAD_INPUT, f"{self.prog}: {message}\n")
+        print(f"{self.prog}: {message}", file=sys.stderr)
+        sys.exit(_BAD_INPUT)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -34,7 +34,7 @@ class Settings(BaseModel):
 
 
 class IngestSettings(Settings):
-    max_side: int = Field(256, ge=32)
+    max_side: int = Field(default=256, ge=32)
     shard_size: PositiveInt = 128
 
 
@@ -46,17 +46,17 @@ class BeamSettings(Settings):
 class DemoSettings(Settings):
     """The buildings that are rendered when there is no data."""
 
-    buildings: int = Field(32, ge=3)
-    points: int = Field(16, ge=2)
-    views: int = Field(3, ge=2)
-    size: int = Field(64, ge=32, le=1024)
+    buildings: int = Field(default=32, ge=3)
+    points: int = Field(default=16, ge=2)
+    views: int = Field(default=3, ge=2)
+    size: int = Field(default=64, ge=32, le=1024)
 
 
 class RoomSettings(Settings):
     """The rendered rooms that teach the `rendered` method."""
 
-    buildings: int = Field(100, ge=2)
-    points: PositiveInt = 24
+    buildings: int = Field(default=160, ge=2)
+    points: PositiveInt = 12
     photos: NonNegativeInt = 64  # of the user's, to cut textures from
 
 
@@ -83,26 +83,27 @@ class Schedule(Settings):
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 0.01
     max_epochs: PositiveInt = 30  # caps the steps when there are few labels
-    feature_dropout: Share = 0.1
+    feature_dropout: Share = 0.3
+    start_share: Share = 0.0  # of the starting weights, averaged into the result
 
 
 class TrunkSettings(Schedule):
-    code_length: int = Field(100, ge=26)
+    code_length: int = Field(default=100, ge=26)
     embedding_layers: PositiveInt = 8
 
 
 class BankSettings(Settings):
-    members: PositiveInt = 32  # the paper's p
-    images: PositiveInt = 64  # the paper's l
+    members: PositiveInt = 16  # the paper's p
+    images: PositiveInt = 32  # the paper's l
     epochs: PositiveInt = 1
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.005
     generated_tasks: NonNegativeInt = 16
-    generated_steps: PositiveInt = 24
+    generated_steps: PositiveInt = 16
 
 
 class TTNetSettings(Settings):
-    epochs: PositiveInt = 20
+    epochs: PositiveInt = 8
     steps_per_mode: PositiveInt = 2  # the paper's k
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 0.002
@@ -115,6 +116,9 @@ class TTNetSettings(Settings):
 class TrustSettings(Settings):
     left_out: NonNegativeInt = 1  # known tasks to leave out in turn; each costs a whole TTNet
     seeds: PositiveInt = 1
+    max_known: int = Field(
+        default=25, ge=2
+    )  # keeps only the tasks most related to the one left out
 
 
 class Config(Settings):
@@ -128,7 +132,7 @@ class Config(Settings):
     methods: Names | None = None
     out: str = "ttn_out"
     cache: str | None = None
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     draws: PositiveInt = 3
 
     beam: BeamSettings = BeamSettings()
@@ -136,12 +140,15 @@ class Config(Settings):
     demo: DemoSettings = DemoSettings()
     rooms: RoomSettings = RoomSettings()
     model: ModelSettings = ModelSettings()
-    trunk: TrunkSettings = TrunkSettings(steps=500)
+    trunk: TrunkSettings = TrunkSettings(steps=400)
     bank: BankSettings = BankSettings()
     ttnet: TTNetSettings = TTNetSettings()
     trust: TrustSettings = TrustSettings()
-    fit: Schedule = Schedule(steps=1200)
-    few_shot: Schedule = Schedule(steps=240, batch_size=4, learning_rate=0.002, max_epochs=24)
+    rendered: Schedule = Schedule(steps=1500, feature_dropout=0.5)
+    fit: Schedule = Schedule(steps=1200, learning_rate=0.005, max_epochs=20)
+    few_shot: Schedule = Schedule(
+        steps=240, batch_size=4, learning_rate=0.002, max_epochs=24, start_share=0.5
+    )
 
     @field_validator("labels", mode="before")
     @classmethod

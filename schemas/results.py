@@ -46,6 +46,7 @@ class LeftOut(BaseModel):
 
     format: int = 1
     task: str
+    known: list[str]
     seed: int
     errors: Metrics
 

@@ -16,3 +16,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained(rendered_data, tmp_path_factory):
+    from tests.stages import train_to_the_bank  # most tests need no TensorFlow
+
+    return train_to_the_bank(rendered_data, tmp_path_factory.mktemp("cache"), trunk_steps=240)

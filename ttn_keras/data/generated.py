@@ -1,6 +1,6 @@
 """Tasks made from the known ones, since a handful of tasks is a handful of points for TTNet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,11 @@ from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.task import Task
 
 # Each rises with its input. Votes have no sign, so they could not describe one that falls.
-_REMAPPINGS = {"same": lambda x: x, "squashed": np.tanh, "rectified": lambda x: np.maximum(x, 0)}
+_REMAPPINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "same": lambda x: x,
+    "squashed": np.tanh,
+    "rectified": lambda x: np.maximum(x, 0),
+}
 _STRONG_VOTE = 2
 _BLURS = 0.0, 0.75, 1.5
 

@@ -19,7 +19,7 @@ from ttn_keras.tasks.sample import Sample, resize_label
 from ttn_keras.tasks.task import Task
 
 COLUMNS = ("labels", "inputs", "cameras", "is_val")
-USUAL_FIELD_OF_VIEW = np.radians(60)
+USUAL_FIELD_OF_VIEW = np.radians(65)  # across a phone's or a depth camera's picture
 
 
 def camera_of(sample: Sample) -> Intrinsics:
@@ -98,7 +98,7 @@ class LabelWriter(ExitStack):
             orders.append((task.swap(label), positions[::-1]))
         labels = [label for label, _ in orders] + [task.flip(label) for label, _ in orders]
         inputs = [[input_row(p, m) for p in order] for m in (False, True) for _, order in orders]
-        row = (
+        row: tuple[np.ndarray, ...] = (
             np.array(labels, np.float32),
             np.array(inputs, np.int64),
             np.array(astuple(camera_of(sample)), np.float32),

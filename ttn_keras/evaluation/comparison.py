@@ -30,7 +30,8 @@ def evaluate_models(
     task = next(iter(loaded.values())).task
     positions = Manifest.load(records.folder).positions("test")
     samples = progress(read_samples(records.folder, "test"), f"Scoring {task.name}", len(positions))
-    board, pictures = Scoreboard(task, loaded, border), {}
+    board = Scoreboard(task, loaded, border)
+    pictures: dict[str, np.ndarray] = {}
     pictured = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
     shown = (s for s in samples if s.id in pictured or task.label(s) is not None)
     usable = (s for s in shown if task.kind.images == 1 or task.name in s.partners)

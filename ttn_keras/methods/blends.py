@@ -22,7 +22,9 @@ def blend_model(
     with_head: bool = True,
 ) -> None:
     members = Bank(bank)
-    theta = np.array(weighted_mean(members.means[None], members.masks, np.float32([weights])))[0]
+    theta = np.array(
+        weighted_mean(members.means[None], members.masks, np.array([weights], np.float32))
+    )[0]
     if not with_head:
         theta[-members.layout.size("head") :] = 0
     sources = [name for name, weight in zip(members.tasks, weights, strict=True) if weight]

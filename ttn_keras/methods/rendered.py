@@ -16,7 +16,7 @@ def build_rendered(shop: Workshop, task: Task) -> Result | None:
         blank_start(shop, task),
         shop.rooms["inputs"],
         shop.rooms["labels"],
-        shop.plan.fit,
+        shop.plan.rendered,
         shop.plan.seed,
         origin="rendered rooms",
     )

@@ -10,7 +10,9 @@ from ttn_keras.tasks.views import Tensor
 
 _POOLED_SIDE = 4
 _POOLED_WIDTH = 32
-_MATCH_SHARPNESS = 20.0
+_MATCH_SHARPNESS = 30.0
+_PREFERENCE_FOR_NEAR = 4.0  # settles matches on bare walls
+_APPEARANCE_GAIN = 0.3  # the flow should lead, or the pose is learnt by heart from the look
 
 
 class Pooling(keras.layers.Layer):
@@ -38,18 +40,31 @@ class Matching(keras.layers.Layer):
         self.merge = SwitchedBlock("pair_merge", width, 3, norm_groups, (Kind.PAIR,))
 
     def call(self, maps: list[Tensor], descriptors: list[Tensor], theta: Parts) -> Tensor:
-        side = descriptors[0].shape[1]
-        first, second = (_unit_rows(descriptor) for descriptor in descriptors)
-        similarity = ops.matmul(first, ops.swapaxes(second, 1, 2))
-        matches = ops.softmax(_MATCH_SHARPNESS * similarity)
-        places = grid_coordinates(side).reshape(-1, 2)
-        flow = 4 * (ops.matmul(matches, places) - places)
-        certainty = ops.sum(matches * matches, axis=-1, keepdims=True)
-        maps = [ops.image.resize(x, (side, side)) for x in maps]
-        fetched = ops.matmul(matches, ops.reshape(maps[1], (-1, side * side, maps[1].shape[-1])))
-        found = ops.concatenate([flow, flow * certainty, certainty, fetched], axis=-1)
-        found = ops.reshape(found, (-1, side, side, found.shape[-1]))
-        return self.merge(with_coordinates(*maps, found), theta)
+        flow, certainty = soft_flow(*descriptors)
+        places = grid_coordinates(flow.shape[1])
+        smooth = ops.average_pool(flow * certainty, 3, 1, "same") / (
+            ops.average_pool(certainty, 3, 1, "same") + 0.02
+        )
+        # Stepping closer causes most of the flow. The parallax that is left shows the turn.
+        zoom = ops.sum(certainty * flow * places, (1, 2, 3), keepdims=True) / (
+            ops.sum(certainty * places * places, (1, 2, 3), keepdims=True) + 1e-3
+        )
+        parallax = smooth - zoom * places, (flow - zoom * places) * certainty
+        found = 4 * smooth, *(8 * x for x in parallax), certainty
+        return self.merge(with_coordinates(*(_APPEARANCE_GAIN * x for x in maps), *found), theta)
+
+
+def soft_flow(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each place of `first` moves to, in half image widths, and how mutual that match is."""
+    side = first.shape[1]
+    places = grid_coordinates(side).reshape(-1, 2)
+    similarity = ops.matmul(_unit_rows(first), ops.swapaxes(_unit_rows(second), 1, 2))
+    apart = ops.sum(ops.square(ops.expand_dims(places, 1) - places), axis=-1)
+    scores = _MATCH_SHARPNESS * similarity - _PREFERENCE_FOR_NEAR * apart
+    matches = ops.softmax(scores, axis=2) * ops.softmax(scores, axis=1)
+    certainty = ops.sum(matches, axis=-1, keepdims=True)
+    flow = (ops.matmul(matches, places) - certainty * places) / (certainty + 1e-6)
+    return ops.reshape(flow, (-1, side, side, 2)), ops.reshape(certainty, (-1, side, side, 1))
 
 
 def _unit_rows(descriptors: Tensor) -> Tensor:

@@ -93,12 +93,13 @@ class TaskSwitchingNetwork(keras.layers.Layer):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(name="tsn")
         self.spec = spec
-        settings, last = spec.settings, len(spec.settings.widths) - 1
+        settings = spec.settings
         self.encoder = make_encoder(settings)
+        coarse, levels = self.encoder.coarse_levels, len(settings.widths)
         self.first_level = _FirstLevel(settings)
-        self.coarse_levels = [_Level(settings, level, tuple(Kind)) for level in range(1, last)]
-        self.last_level = _Level(settings, last, _PER_PIXEL)
-        self.matching = Matching(settings.widths[-2], settings.norm_groups)
+        self.coarse_levels = [_Level(settings, level, tuple(Kind)) for level in range(1, coarse)]
+        self.fine_levels = [_Level(settings, level, _PER_PIXEL) for level in range(coarse, levels)]
+        self.matching = Matching(settings.widths[coarse - 1], settings.norm_groups)
         self.poolings = {
             kind.value: Pooling(kind, settings.widths[0]) for kind in Kind if not kind.per_pixel
         }
@@ -140,7 +141,10 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         maps = [self._decode_coarsely(one, parts) for one in taps]
         head = self.heads[kind.value]
         if kind.per_pixel:
-            return head(self.last_level(maps[0], taps[0].maps[-1], parts), parts)
+            x, fine_taps = maps[0], taps[0].maps[self.encoder.coarse_levels :]
+            for level, tap in zip(self.fine_levels, fine_taps, strict=True):
+                x = level(x, tap, parts)
+            return head(x, parts)
         if kind is Kind.PAIR:
             maps = [self.matching(maps, [one.descriptors for one in taps], parts)]
         return head(self.poolings[kind.value](maps[0], parts), parts)[:, 0, 0]

@@ -22,7 +22,7 @@ def draw_names(method: str, draws: int) -> list[str]:
 
 
 def models_to_score(models: Catalogue, task: str) -> dict[str, Result]:
-    named = {}
+    named: dict[str, Result] = {}
     for method in METHODS:
         draws = draws_of(models, task, method)
         named.update(zip(draw_names(method, len(draws)), draws, strict=True))

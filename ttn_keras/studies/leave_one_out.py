@@ -1,5 +1,6 @@
 """Judges TTNet without target labels, by treating one known task at a time as unseen."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -38,16 +39,21 @@ def leave_one_out(
                 for method in (TTNET, GAMMA_WEIGHTED, TTNET_SHUFFLED)
                 if (model := method.build(shop, known.spec.task(name)))
             ]
-            yield own_cache.run("score", score_left_out, known, name, models, seed)
+            yield own_cache.run("score", score_left_out, known, name, shop.plan.known, models, seed)
 
 
 def _train_without(
     name: str, plan: Plan, cache: StageCache, gamma: Gamma, known: KnownTasks, seed: int
 ) -> Workshop:
     """Trains everything anew. Generated tasks come from the others, so none descends from it."""
-    others = tuple(other for other in plan.known if other != name)
+    related = sorted(plan.known, key=lambda other: -gamma.between([other], [name]).item())
+    nearest = [other for other in related if other != name][: plan.trust.max_known]
+    others = tuple(other for other in plan.known if other in nearest)
     rest = replace(known, names=others)
-    trunk = cache.run("trunk", train_trunk, rest, plan.trunk, seed)
+    steps = math.ceil(plan.trunk.steps * len(others) / len(plan.known))  # as many for each task
+    trunk = cache.run(
+        "trunk", train_trunk, rest, plan.trunk.model_copy(update={"steps": steps}), seed
+    )
     bank = cache.run("bank", fit_bank, rest, trunk, plan.bank, seed)
     votes = gamma.between(others, others).tolist()
     ttnet = cache.run("meta", train_ttnet, rest, trunk, bank, votes, plan.ttnet, seed)
@@ -56,7 +62,12 @@ def _train_without(
 
 
 def score_left_out(
-    out: Output, known: KnownTasks, name: str, models: list[tuple[str, Result]], seed: int
+    out: Output,
+    known: KnownTasks,
+    name: str,
+    others: tuple[str, ...],
+    models: list[tuple[str, Result]],
+    seed: int,
 ) -> None:
     """Stage: each model's mean error on the left-out task's validation labels."""
     held = known.examples(name, held_out=True)
@@ -65,4 +76,5 @@ def score_left_out(
         method: float(example_errors(rival, held.inputs, held.labels).mean())
         for method, rival in (rivals | {"mean_label": known.examples(name).labels.mean()}).items()
     }
-    write_document(out.folder / "left_out.json", LeftOut(task=name, seed=seed, errors=errors))
+    trial = LeftOut(task=name, known=list(others), seed=seed, errors=errors)
+    write_document(out.folder / "left_out.json", trial)

@@ -68,9 +68,9 @@ def fine_tune(
         for step in progress(range(steps), f"Fitting {name} on {len(examples)} examples"):
             rate = learning_rate(schedule.learning_rate, step, steps)
             curves.add({f"fit/{name}": tuner.trainer.step(name, next(batches), rate)["task"]})
-    weights, theta = read_weights(tuner.network), tuner.theta.numpy()
-    model = TaskModel.of_network(start.info, weights, theta, start.arrays["moments"])
-    return model.described(has_confidence=True)
+    tuned = read_weights(tuner.network) | {"theta": tuner.theta.numpy()}
+    kept = {key: x + schedule.start_share * (start.arrays[key] - x) for key, x in tuned.items()}
+    return TaskModel(start.info, start.arrays | kept).described(has_confidence=True)
 
 
 def fit_model(

@@ -51,7 +51,8 @@ def predict(model: TaskModel, inputs: Inputs, rows: np.ndarray) -> Prediction:
 
 def example_errors(model: TaskModel | np.ndarray, inputs: Inputs, labels: LabelSet) -> np.ndarray:
     """The task's error on each example that has a valid label, for a model or a constant."""
-    meter, errors = labels.task.meter(), []
+    meter = labels.task.meter()
+    errors: list[float] = []
     for chunk in labels.chunks():
         wanted, rows = chunk.read()
         if isinstance(model, TaskModel):

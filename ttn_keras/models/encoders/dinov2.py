@@ -25,6 +25,7 @@ class Dinov2Encoder(Encoder):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         self.grid = settings.image_size // _PATCH
+        self.coarse_levels = len(_BLOCKS)
         fine_widths = settings.widths[len(_BLOCKS) :]
         self.output_side = self.grid * 2 ** len(fine_widths)
         self.image_side = 2 * self.output_side

@@ -15,7 +15,7 @@ Stored = Mapping[str, Tensor]
 class Taps(NamedTuple):
     maps: list[Tensor]  # one for each decoder level, deepest first
     context: Tensor  # one vector for the whole image
-    descriptors: Tensor  # for matching two views, on the grid of the last map but one
+    descriptors: Tensor  # for matching two views, on the grid of the last coarse level
 
 
 class Encoder(keras.layers.Layer, abc.ABC):
@@ -27,6 +27,7 @@ class Encoder(keras.layers.Layer, abc.ABC):
 
     output_side: int
     image_side: int
+    coarse_levels: int  # the decoder levels that whole-image tasks use too
     feature_shape: tuple[int, int] | None = None
 
     def __init__(self, settings: ModelSettings) -> None:

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from etils import epath
+from google.protobuf import text_format
+from tensorflow_serving.config import model_server_config_pb2
+
+from schemas.results import Evidence, ModelCard
+from tests.stages import SPEC
+from ttn_keras.cache import Output, Result
+from ttn_keras.data.budget import folds
+from ttn_keras.data.inputs import Inputs
+from ttn_keras.errors import InputError
+from ttn_keras.models.saved import ModelInfo, TaskModel
+from ttn_keras.serving.acceptance import Verdict, choose_model
+from ttn_keras.serving.pushing import push, versions, write_models_config
+from ttn_keras.training.prediction import gather_evidence
+
+
+def evidence(error, margin=0.0):
+    return Evidence(source="a test", examples=9, error=error, mean_label_error=1, margin=margin)
+
+
+def choose(folder, budget, **candidates):
+    stages = []
+    for method, (labels, shown) in candidates.items():
+        info = ModelInfo(task="normal", spec=SPEC, target_labels=labels, evidence=shown)
+        TaskModel(info, {}).save(epath.Path(folder / method))
+        stages.append((method, Result(epath.Path(folder / method))))
+    out = epath.Path(folder)
+    choose_model(Output(out, out), stages, budget, yardsticks={})
+    served = Verdict.load(Result(out)).served
+    return served and served.method
+
+
+@pytest.mark.parametrize(("budget", "expected"), [(100, "supervised"), (99, "derived")])
+def test_the_first_model_that_the_budget_allows_is_served(tmp_path, budget, expected):
+    candidates = {"supervised": (100, evidence(0.9)), "derived": (0, evidence(0.1))}
+    assert choose(tmp_path, budget, **candidates) == expected
+
+
+@pytest.mark.parametrize("shown", [evidence(1.0), evidence(1.2), evidence(0.9, margin=0.2), None])
+def test_a_model_that_is_not_shown_to_beat_the_mean_label_is_not_served(tmp_path, shown):
+    assert choose(tmp_path, 0, ttnet=(0, shown)) is None
+    assert choose(tmp_path, 0, derived=(0, shown), rendered=(0, evidence(0.5))) == "rendered"
+
+
+def test_evidence_compares_with_the_mean_of_the_other_labels(trained):
+    labels = trained.known.examples("autoencoding").labels[:3]
+    values, _ = labels.read()
+    trials = [(np.zeros_like(values[0]), *fold) for fold in folds(labels)]
+    found = gather_evidence(trials, Inputs(trained.inputs.folder), "three photos")
+    others = (values.sum(axis=0) - values) / 2
+    assert found.examples == 3
+    assert found.error == pytest.approx(values.mean())
+    assert found.mean_label_error == pytest.approx(np.abs(values - others).mean())
+
+
+def test_a_newer_stored_model_is_refused(tmp_path):
+    TaskModel(ModelInfo(format=2, task="normal", spec=SPEC), {}).save(epath.Path(tmp_path))
+    with pytest.raises(InputError, match="format 2 is newer"):
+        TaskModel.load(epath.Path(tmp_path))
+
+
+def test_only_a_different_model_gets_a_new_version(tmp_path):
+    export, serving = epath.Path(tmp_path / "export"), epath.Path(tmp_path / 'a "quoted" é')
+    export.mkdir()
+    (export / "saved_model.pb").write_text("graph")
+    blanks = {
+        name: [] for name in ("ttnet_leave_one_out", "known_tasks", "given_away_by", "limits")
+    }
+    words = dict.fromkeys(("unit", "method", "note"), "")
+    for model_id, expected in ("a", [1]), ("a", [1]), ("b", [1, 2]):
+        card = ModelCard(
+            task="normal",
+            classes=1,
+            target_labels=0,
+            evidence=evidence(0),
+            model_id=model_id,
+            **blanks,
+            **words,
+        )
+        push(export, card, serving)
+        assert versions(serving / "normal") == expected
+    write_models_config(serving)
+    config = text_format.Parse(
+        (serving / "models.config").read_text(), model_server_config_pb2.ModelServerConfig()
+    )
+    (entry,) = config.model_config_list.config
+    assert (entry.name, entry.base_path) == ("normal", str(serving / "normal"))

@@ -1,0 +1,68 @@
+import io
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+from ttn_keras.models.frontend import NO_MOMENTS
+from ttn_keras.models.saved import ModelInfo, TaskModel
+from ttn_keras.serving.export import export_saved_model
+from ttn_keras.training.trunk import Trunk
+
+
+@pytest.fixture
+def export(trained, tmp_path):
+    def export_task(task):
+        trunk, rng = Trunk.load(trained.trunk), np.random.default_rng(0)
+        theta = rng.normal(0, 0.1, trunk.thetas["reshading"].shape).astype(np.float32)
+        info = ModelInfo(task=task, spec=trunk.spec, has_confidence=True)
+        export_saved_model(TaskModel.of_network(info, trunk.weights, theta, NO_MOMENTS), tmp_path)
+        return tf.saved_model.load(str(tmp_path))
+
+    return export_task
+
+
+def photos(*shape):
+    return np.random.default_rng(shape).integers(256, size=(*shape, 3), dtype=np.uint8)
+
+
+def encoded(batch, kind):
+    files = [io.BytesIO() for _ in batch]
+    for photo, file in zip(batch, files, strict=True):
+        Image.fromarray(photo).save(file, kind)
+    return [file.getvalue() for file in files]
+
+
+def test_dense_outputs_have_the_inputs_size_and_physical_units(export):
+    model = export("normal")
+    for shape in (1, 20, 33), (3, 75, 50):
+        (normals,) = model.signatures["serving_default"](image=photos(*shape)).values()
+        assert normals.shape == (*shape, 3)
+        np.testing.assert_allclose(np.linalg.norm(normals, axis=-1), 1, atol=1e-5)
+    confidence = model.signatures["with_confidence"](image=photos(3, 9, 9))["confidence"].numpy()
+    assert confidence.shape == (3,)
+    assert ((confidence > 0) & (confidence <= 1)).all()
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_a_pair_of_encoded_files_gives_what_their_pixels_give(export, kind):
+    model = export("fixated_pose")
+    files = {
+        "image_a": encoded(photos(2, 40, 30), kind),
+        "image_b": encoded(photos(2, 36, 48), kind),
+    }
+    pixels = {k: np.stack([Image.open(io.BytesIO(f)) for f in batch]) for k, batch in files.items()}
+    from_bytes = model.signatures["serving_bytes"](**{k: tf.constant(v) for k, v in files.items()})
+    from_pixels = model.signatures["serving_default"](**pixels)
+    assert from_pixels["fixated_pose"].shape == (2, 6)
+    np.testing.assert_allclose(from_bytes["fixated_pose"], from_pixels["fixated_pose"], atol=1e-3)
+
+
+def test_colorization_cannot_see_colour(export):
+    model, photo = export("colorization"), photos(1, 32, 32)
+    grey = np.asarray(Image.fromarray(photo[0]).convert("L").convert("RGB"))[None]
+    from_colour, from_grey = (
+        model.signatures["serving_default"](image=x)["colorization"] for x in (photo, grey)
+    )
+    assert np.abs(from_colour - from_grey).mean() < 0.05 * np.std(from_grey)
