@@ -8,7 +8,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "beam": {"workers": 1},
         "ingest": {"max_side": 64},
         "demo": {"buildings": 12, "points": 16, "views": 2, "size": 32},
-        "rooms": {"buildings": 3, "points": 16, "photos": 8},
+        "rooms": {"buildings": 14, "points": 16, "photos": 8},
         "model": {"encoder": "small", "image_size": 32, "widths": [16, 16]},
         "trunk": {"steps": 60, "embedding_layers": 2},
         "bank": {"members": 4, "images": 8, "generated_tasks": 4, "generated_steps": 4},

@@ -45,14 +45,14 @@ def test_a_step_follows_the_mean_gradient():
     trainer, slope = make_line_fitter()
     batch = {"x": np.float32([1, 2]), "label": np.float32([2, 4])}
     assert trainer.step("line", batch, rate=0.1) == {"loss": 10.0}
-    assert float(slope) == pytest.approx(1.0)
+    assert slope.numpy() == pytest.approx(1.0)
 
 
 def test_a_loss_that_is_not_finite_stops_before_the_update():
     trainer, slope = make_line_fitter()
     with pytest.raises(InputError, match="loss of line is not finite"):
         trainer.step("line", {"x": np.float32([1]), "label": np.float32([np.inf])}, rate=0.1)
-    assert float(slope) == 0
+    assert slope.numpy() == 0
 
 
 @pytest.mark.parametrize("shape", [(3, 3, 8, 16), (12, 40)])
