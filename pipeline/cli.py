@@ -52,7 +52,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     evaluate.add_argument(
         "--split",
         choices=["train", "val", "test", "all"],
-        help="default: the test split, or everything if the data names none",
+        help="default: the test split, or all of new data that names none",
     )
     evaluate.add_argument("--out", metavar="DIR", help="also write results.json here")
     evaluate.add_argument("--json", action="store_true", help="print JSON instead of a table")

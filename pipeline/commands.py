@@ -49,10 +49,15 @@ def render(arguments: Namespace) -> str:
     folder = epath.Path(Path(arguments.folder).resolve())
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{arguments.folder}: exists and is not an empty folder")
-    with _quietly(), atomically(folder) as draft:
+    # Drafting inside the folder keeps it in place, since it may be the user's working directory.
+    finished = folder / ".rendered"
+    with _quietly(), atomically(finished) as draft:
         from components.rendering import write_buildings
 
         write_buildings(draft, config.demo, config.seed, config.beam)
+    for entry in list(finished.iterdir()):
+        entry.rename(folder / entry.name)
+    finished.rmdir()
     views = config.demo.buildings * config.demo.points * config.demo.views
     return f"Wrote {views} views of {config.demo.buildings} buildings to {arguments.folder}"
 

@@ -4,14 +4,17 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
+from etils import epath
+
 from pipeline.settings import unknown
-from schemas.config import Config, DataFacts, Plan
+from schemas.config import Config, DataFacts, ModelSettings, Plan
 from schemas.records import SPLITS
 from ttn_keras.correlation.gamma import TASK_NAMES, load_votes
 from ttn_keras.data.records import POOL
 from ttn_keras.data.sources.demo import DemoOutline
 from ttn_keras.data.sources.detect import open_source
-from ttn_keras.data.sources.source import Outline
+from ttn_keras.data.sources.files import images_under
+from ttn_keras.data.sources.source import Outline, Source
 from ttn_keras.errors import InputError
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.progress import say
@@ -37,7 +40,8 @@ def make_plan(config: Config) -> Plan:
         data.require_labels(name, "train")
     derivable = [t for t in targets if "derived" in methods and data.can_derive(known, t)]
     for name in targets:
-        data.check_target(name, can_do_without=name in derivable)
+        teachable = all_tasks()[name].taught_by_rooms and not data.outline.rendered
+        data.check_target(name, name in derivable or (teachable and "rendered" in methods))
     if unrated := gamma.unrated(known, targets):
         source, target = unrated[0]
         say(f"No vote rates {len(unrated)} of the needed pairs, such as {source} to {target}.")
@@ -45,15 +49,39 @@ def make_plan(config: Config) -> Plan:
         classes=data.outline.classes,
         rendered=data.outline.rendered,
         border=data.outline.border,
+        data_id=data.outline.cache_key if isinstance(data.outline, Source) else "",
         derivable=derivable,
         read_through_known=data.read_through_known(known, targets),
     )
     paths = {"cache": config.cache or f"{config.out}/cache"} | {
         name: path for name in ("data", "votes", "out") if (path := getattr(config, name))
     }
-    filled = {"known": known, "targets": targets, "methods": methods, "facts": facts}
+    filled: dict[str, object] = {
+        "known": known,
+        "targets": targets,
+        "methods": methods,
+        "facts": facts,
+    }
     absolute = {name: _absolute(path) for name, path in paths.items()}
+    _check_folders(absolute)
+    filled["model"] = _with_absolute_weights(config.model)
     return Plan.model_validate(dict(config) | filled | absolute)
+
+
+def _check_folders(paths: dict[str, str]) -> None:
+    for name in ("out", "cache"):
+        if set(paths[name]) & set("*?[]"):
+            raise InputError(f"{paths[name]}: Beam reads * ? [ ] as patterns; use another {name}")
+    out = epath.Path(paths["out"])
+    inside_data = "data" in paths and f"{out}/".startswith(f"{paths['data']}/")
+    if inside_data and out.is_dir() and not (out / ".ttn").exists() and any(images_under(out)):
+        raise InputError(f"{out}: holds some of the data's images; use another --out")
+
+
+def _with_absolute_weights(model: ModelSettings) -> ModelSettings:
+    if "://" not in model.weights and not Path(model.weights).is_dir():
+        raise InputError(f"model.weights: {model.weights} is not a folder")
+    return model.model_copy(update={"weights": _absolute(model.weights)})
 
 
 def _absolute(path: str) -> str:
@@ -125,9 +153,7 @@ class _Data:
 
     def check_target(self, task: str, can_do_without: bool) -> None:
         budget, available = self._config.labels, self.labelled(task, *POOL)
-        if not (
-            can_do_without or (self._tasks[task].taught_by_rooms and not self.outline.rendered)
-        ):
+        if not can_do_without:
             self.require_labels(task, *POOL)
         if budget.isdecimal() and int(budget) > available:
             raise InputError(

@@ -78,16 +78,19 @@ class ModelSettings(Settings):
         return self
 
 
-class Schedule(Settings):
+class Steps(Settings):
     steps: PositiveInt
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 0.01
-    max_epochs: PositiveInt = 30  # caps the steps when there are few labels
     feature_dropout: Share = 0.3
+
+
+class Schedule(Steps):
+    max_epochs: PositiveInt = 30  # caps the steps when there are few labels
     start_share: Share = 0.0  # of the starting weights, averaged into the result
 
 
-class TrunkSettings(Schedule):
+class TrunkSettings(Steps):
     code_length: int = Field(default=100, ge=26)
     embedding_layers: PositiveInt = 8
 
@@ -166,6 +169,7 @@ class DataFacts(Settings):
     classes: int
     rendered: bool
     border: int
+    data_id: str = ""
     derivable: list[str] = []
     # For each target, how many of its labels are read because a known task is made from them.
     read_through_known: dict[str, int] = {}

@@ -12,11 +12,11 @@ class Evidence(BaseModel):
     examples: int
     error: float
     mean_label_error: float
-    margin: float = 0.0  # a lead smaller than this could be chance
+    p_value: float  # the chance of so steady a lead, if the model were no better
 
     @property
     def beats_mean_label(self) -> bool:
-        return self.error + self.margin < self.mean_label_error
+        return self.error < self.mean_label_error and self.p_value < 0.05
 
 
 class Row(BaseModel):
@@ -74,3 +74,4 @@ class ModelCard(BaseModel):
     note: str
     limits: list[str]
     model_id: str
+    data_id: str

@@ -20,7 +20,16 @@ Arguments = ParamSpec("Arguments")
 
 _SOURCE_ROOT = Path(__file__).parents[1]
 _PACKAGES = ("components", "schemas", "ttn_keras")
-_LIBRARIES = ("keras", "numpy", "tensorflow")
+_LIBRARIES = (
+    "keras",
+    "keras-hub",
+    "numpy",
+    "pillow",
+    "scikit-image",
+    "scipy",
+    "tensorflow",
+    "trimesh",
+)
 _LOGS = "tensorboard"
 
 

@@ -16,8 +16,8 @@ from ttn_keras.serving.pushing import push, versions, write_models_config
 from ttn_keras.training.prediction import gather_evidence
 
 
-def evidence(error, margin=0.0):
-    return Evidence(source="a test", examples=9, error=error, mean_label_error=1, margin=margin)
+def evidence(error, p_value=0.0):
+    return Evidence(source="a test", examples=9, error=error, mean_label_error=1, p_value=p_value)
 
 
 def choose(folder, budget, **candidates):
@@ -27,7 +27,7 @@ def choose(folder, budget, **candidates):
         TaskModel(info, {}).save(epath.Path(folder / method))
         stages.append((method, Result(epath.Path(folder / method))))
     out = epath.Path(folder)
-    choose_model(Output(out, out), stages, budget, yardsticks={})
+    choose_model(Output(out, out), stages, budget)
     served = Verdict.load(Result(out)).served
     return served and served.method
 
@@ -38,7 +38,7 @@ def test_the_first_model_that_the_budget_allows_is_served(tmp_path, budget, expe
     assert choose(tmp_path, budget, **candidates) == expected
 
 
-@pytest.mark.parametrize("shown", [evidence(1.0), evidence(1.2), evidence(0.9, margin=0.2), None])
+@pytest.mark.parametrize("shown", [evidence(1.0), evidence(1.2), evidence(0.9, p_value=0.2), None])
 def test_a_model_that_is_not_shown_to_beat_the_mean_label_is_not_served(tmp_path, shown):
     assert choose(tmp_path, 0, ttnet=(0, shown)) is None
     assert choose(tmp_path, 0, derived=(0, shown), rendered=(0, evidence(0.5))) == "rendered"
@@ -68,7 +68,7 @@ def test_only_a_different_model_gets_a_new_version(tmp_path):
     blanks = {
         name: [] for name in ("ttnet_leave_one_out", "known_tasks", "given_away_by", "limits")
     }
-    words = dict.fromkeys(("unit", "method", "note"), "")
+    words = dict.fromkeys(("unit", "method", "note", "data_id"), "")
     for model_id, expected in ("a", [1]), ("a", [1]), ("b", [1, 2]):
         card = ModelCard(
             task="normal",
@@ -87,3 +87,5 @@ def test_only_a_different_model_gets_a_new_version(tmp_path):
     )
     (entry,) = config.model_config_list.config
     assert (entry.name, entry.base_path) == ("normal", str(serving / "normal"))
+    write_models_config(serving, rejected=["normal"])
+    assert "normal" not in (serving / "models.config").read_text()

@@ -3,10 +3,11 @@ import io
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from ttn_keras.models.frontend import NO_MOMENTS
 from ttn_keras.models.saved import ModelInfo, TaskModel
+from ttn_keras.serving.decoding import decode_photos
 from ttn_keras.serving.export import export_saved_model
 from ttn_keras.training.trunk import Trunk
 
@@ -66,3 +67,13 @@ def test_colorization_cannot_see_colour(export):
         model.signatures["serving_default"](image=x)["colorization"] for x in (photo, grey)
     )
     assert np.abs(from_colour - from_grey).mean() < 0.05 * np.std(from_grey)
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_encoded_photos_are_turned_upright_as_pillow_turns_them(orientation, byte_order):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.endian, exif[ExifTags.Base.Orientation] = byte_order, orientation
+    Image.fromarray(photos(16, 24)).save(file, "JPEG", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(file))
+    np.testing.assert_array_equal(decode_photos(tf.constant([file.getvalue()]))[0], upright)

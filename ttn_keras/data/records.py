@@ -107,7 +107,7 @@ def write_shard(path: epath.Path, samples: Iterable[Sample]) -> None:
 
 
 def _serialized(records: epath.Path, split: str) -> tf.data.Dataset:
-    shards = sorted(str(path) for path in (records / f"Split-{split}").glob("records-*.gz"))
+    shards = sorted(tf.io.gfile.glob(shard_pattern(records, split)))
     return tf.data.TFRecordDataset(shards, compression_type="GZIP")
 
 

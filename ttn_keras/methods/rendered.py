@@ -26,12 +26,4 @@ def rendered_or_blank(shop: Workshop, task: Task) -> Result:
     return build_rendered(shop, task) or blank_start(shop, task)
 
 
-RENDERED = ZeroLabelMethod(
-    "rendered",
-    build_rendered,
-    limits=(
-        "It was taught by rendered rooms, and knows only rooms: do not use it outdoors, on "
-        "close-ups or on people.",
-        "No real label has checked it. Its metric scale assumes furniture of usual size.",
-    ),
-)
+RENDERED = ZeroLabelMethod("rendered", build_rendered)

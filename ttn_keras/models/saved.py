@@ -33,6 +33,8 @@ class ModelInfo(BaseModel, frozen=True):
     target_labels: int = 0
     evidence: Evidence | None = None
     fitted_on_your_photos: bool = False
+    taught_by_rooms: bool = False  # mostly, that is: few real labels or none came after
+    data_id: str = ""
     has_confidence: bool = False
     note: str = ""
 

@@ -21,9 +21,11 @@ _CONTROL = "mean_label"
 
 
 def evaluate_model(model: LoadedModel, source: Source, split: str | None = None) -> Results:
-    """`split` may be "all". The default is the test split if the data names one, or else all."""
+    """`split` may be "all", which is the default for new data that names no test split."""
     task = model.task
-    split = split or ("test" if source.names_its_test_split else "all")
+    if split is None:
+        trained_on_it = model.data_id == source.cache_key
+        split = "test" if source.names_its_test_split or trained_on_it else "all"
     scored = SPLITS if split == "all" else (split,)
     if not _labelled(source, task, scored):
         elsewhere = _labelled(source, task, SPLITS)

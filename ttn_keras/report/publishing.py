@@ -7,29 +7,33 @@ from etils import epath
 from schemas.config import Plan
 from schemas.results import Results
 from ttn_keras.cache import Result
-from ttn_keras.methods.building import Catalogue
+from ttn_keras.methods.building import Catalogue, draws_of
+from ttn_keras.models.saved import TaskModel, read_info
 from ttn_keras.serving.cards import model_card
 from ttn_keras.serving.pushing import push, write_models_config
-from ttn_keras.stored import atomically, copy_folder, write_document
+from ttn_keras.stored import atomically, write_document
+from ttn_keras.tasks.registry import all_tasks
 
 
 def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], results: Results) -> None:
     """Only this replaces an earlier run's models and results, so a failed run leaves them whole."""
     out = epath.Path(plan.out)
-    with atomically(out / "models") as draft:
-        draft.mkdir()
-        for key, stage in models.items():
-            name, _, draw = key.rpartition("/")
-            if draw == "0":
-                copy_folder(stage.folder, draft / name)
-                (draft / name / "tensorboard").rmtree(missing_ok=True)
+    for task in all_tasks().keys() - set(plan.targets):
+        (out / "models" / task).rmtree(missing_ok=True)
+    for task in plan.targets:
+        with atomically(out / "models" / task) as draft:
+            for method in plan.methods:
+                for stage in draws_of(models, task, method)[:1]:
+                    model = TaskModel.load(stage.folder).described(data_id=plan.facts.data_id)
+                    model.save(draft / method)
     for decision in results.decisions:
         if decision.served and decision.evidence:
-            model = models[f"{decision.task}/{decision.method}/0"]
+            info = read_info(out / "models" / decision.task / decision.method)
+            export = exports[decision.task]
             card = model_card(
-                plan, decision.method, model, decision.evidence, results.leave_one_out
+                plan, decision.method, info, export, decision.evidence, results.leave_one_out
             )
-            push(exports[decision.task].folder, card, out / "serving")
-    write_models_config(out / "serving")
+            push(export.folder, card, out / "serving")
+    write_models_config(out / "serving", rejected=set(plan.targets) - set(results.served))
     write_document(out / "config.json", plan)
     write_document(out / "results.json", results)

@@ -1,7 +1,7 @@
 """Chooses the model to serve, from the budget's labels alone. No evidence, no push."""
 
-from collections.abc import Mapping
-
+import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from schemas.results import Decision, Evidence
@@ -17,10 +17,9 @@ from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.task import Task
 from ttn_keras.training.prediction import gather_evidence
 
-Yardstick = tuple[Result, Result]  # inputs, and labels for them
+Yardstick = tuple[str, Result, Result]  # what it is, its inputs, and its labels
 
 _LEAST_LABELS_TO_JUDGE_BY = 5
-_BUDGET = "your labels, which it never saw"
 
 
 class Verdict(BaseModel):
@@ -38,33 +37,36 @@ class Verdict(BaseModel):
 
 def accept(shop: Workshop, task: Task, models: Catalogue, budget: Result | None) -> Result:
     """Returns a stage that holds the target's `Verdict`."""
-    count = len(LabelSet(budget, task)) if budget else 0
-    yardsticks = {}
-    if budget and count >= _LEAST_LABELS_TO_JUDGE_BY:
-        yardsticks[_BUDGET] = shop.inputs_for(task), budget
-    elif task.name in shop.derived:
-        yardsticks["held-out derived labels"] = shop.inputs_for(task), shop.derived[task.name]
+    stand_in = None
+    if task.name in shop.derived:
+        stand_in = "held-out derived labels", shop.inputs_for(task), shop.derived[task.name]
     elif shop.rooms and task.taught_by_rooms:
-        yardsticks["held-out rendered rooms"] = shop.rooms["inputs"], shop.rooms["labels"]
+        stand_in = "held-out rendered rooms", shop.rooms["inputs"], shop.rooms["labels"]
+    own = ("your labels, which it never saw", shop.inputs_for(task), budget) if budget else None
+    count = len(LabelSet(budget, task)) if budget else 0
     candidates = [
         (m.name, stage) for m in CANDIDATES for stage in draws_of(models, task.name, m.name)[:1]
     ]
-    return shop.cache.run(f"accept/{task.name}", choose_model, candidates, count, yardsticks)
+    return shop.cache.run(f"accept/{task.name}", choose_model, candidates, count, own, stand_in)
 
 
 def choose_model(
     out: Output,
     candidates: list[tuple[str, Result]],
     budget: int,
-    yardsticks: Mapping[str, Yardstick],
+    own: Yardstick | None = None,
+    stand_in: Yardstick | None = None,
 ) -> None:
-    """Stage: serves the first candidate that the budget allows and that beats the mean label."""
+    """Stage: serves the first candidate that the budget allows and that beats the mean label.
+
+    `own` is the budget's labels, and `stand_in` is what there is in place of them.
+    """
     decisions = []
     for method, stage in candidates:
         info, evidence, served = read_info(stage.folder), None, False
         if info.target_labels > budget:
             reason = f"it used {info.target_labels} labels, and the budget is {budget}"
-        elif (evidence := _evidence(TaskModel.load(stage.folder), yardsticks)) is None:
+        elif (evidence := _evidence(TaskModel.load(stage.folder), budget, own, stand_in)) is None:
             reason = "there is nothing held out to check it on"
         else:
             served = evidence.beats_mean_label
@@ -82,11 +84,23 @@ def choose_model(
     write_document(out.folder / "verdict.json", Verdict(decisions=decisions))
 
 
-def _evidence(model: TaskModel, yardsticks: Mapping[str, Yardstick]) -> Evidence | None:
+def _evidence(
+    model: TaskModel, budget: int, own: Yardstick | None, stand_in: Yardstick | None
+) -> Evidence | None:
     """The user's labels outrank a model's own evidence, unless it was fitted on their photos."""
-    if model.info.fitted_on_your_photos or (model.info.evidence and _BUDGET not in yardsticks):
+    if own and budget >= _LEAST_LABELS_TO_JUDGE_BY and not model.info.fitted_on_your_photos:
+        return _measure(model, own)
+    if model.info.evidence or not stand_in:
         return model.info.evidence
-    for source, (inputs, labels) in yardsticks.items():
-        trials = [(model, *fold) for fold in folds(LabelSet(labels, model.task))]
-        return gather_evidence(trials, Inputs(inputs.folder), source)
-    return None
+    shares_photos = own and own[1] == stand_in[1] and model.info.target_labels
+    seen = LabelSet(own[2], model.task).first_inputs() if own and shares_photos else ()
+    return _measure(model, stand_in, seen)
+
+
+def _measure(model: TaskModel, yardstick: Yardstick, seen: ArrayLike = ()) -> Evidence | None:
+    source, inputs, labels = yardstick
+    trials = [
+        (model, fit, held[~np.isin(held.first_inputs(), seen)])
+        for fit, held in folds(LabelSet(labels, model.task))
+    ]
+    return gather_evidence(trials, Inputs(inputs.folder), source)

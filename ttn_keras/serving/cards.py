@@ -4,8 +4,14 @@ from schemas.config import Plan
 from schemas.results import Evidence, LeftOut, ModelCard
 from ttn_keras.cache import Result
 from ttn_keras.methods.registry import METHODS
-from ttn_keras.models.saved import ModelInfo, read_info
+from ttn_keras.models.saved import ModelInfo
 from ttn_keras.tasks.registry import all_tasks
+
+_LIMITS_OF_ROOMS = (
+    "It was taught by rendered rooms, and knows only rooms: do not use it outdoors, on close-ups "
+    "or on people.",
+    "Any metric scale that it gives assumes furniture of usual size.",
+)
 
 
 def given_away_by(plan: Plan, task: str) -> list[str]:
@@ -19,9 +25,13 @@ def labels_read(plan: Plan, info: ModelInfo) -> int:
 
 
 def model_card(
-    plan: Plan, method: str, model: Result, evidence: Evidence, left_out: list[LeftOut]
+    plan: Plan,
+    method: str,
+    info: ModelInfo,
+    export: Result,
+    evidence: Evidence,
+    left_out: list[LeftOut],
 ) -> ModelCard:
-    info = read_info(model.folder)
     domain = "rendered rooms, not real photos" if plan.facts.rendered else "your training photos"
     return ModelCard(
         task=info.task,
@@ -34,6 +44,11 @@ def model_card(
         known_tasks=list(plan.known),
         given_away_by=given_away_by(plan, info.task),
         note=info.note,
-        limits=[f"It is for scenes and cameras like {domain}.", *METHODS[method].limits],
-        model_id=model.cache_key,
+        limits=[
+            f"It is for scenes and cameras like {domain}.",
+            *METHODS[method].limits,
+            *(_LIMITS_OF_ROOMS if info.taught_by_rooms else ()),
+        ],
+        model_id=export.cache_key,
+        data_id=plan.facts.data_id,
     )

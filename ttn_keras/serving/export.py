@@ -11,6 +11,7 @@ from ttn_keras.models.frontend import Frontend
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.models.tsn import TaskSwitchingNetwork
 from ttn_keras.models.weights import write_weights
+from ttn_keras.serving.decoding import decode_photos
 from ttn_keras.tasks.views import Tensor
 
 
@@ -36,15 +37,6 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
     return tf.function(predict, pixels, autograph=False)
 
 
-def _decode(encoded: Tensor) -> Tensor:
-    """A batch of JPEG or PNG files of one size. TensorFlow's JPEG decoder reads both."""
-    return tf.map_fn(
-        lambda file: tf.io.decode_jpeg(file, channels=3, dct_method="INTEGER_ACCURATE"),
-        encoded,
-        fn_output_signature=tf.TensorSpec((None, None, 3), tf.uint8),
-    )
-
-
 def export_saved_model(model: TaskModel, folder: epath.Path) -> None:
     predict, name = serving_function(model), model.task.name
     encoded = [tf.TensorSpec((None,), tf.string, n) for n in input_names(model.task.kind.images)]
@@ -58,7 +50,7 @@ def export_saved_model(model: TaskModel, folder: epath.Path) -> None:
 
     functions: dict[str, Any] = {
         "serving_default": signature(predict.input_signature, tf.identity, name),
-        "serving_bytes": signature(encoded, _decode, name),
+        "serving_bytes": signature(encoded, decode_photos, name),
     }
     if model.info.has_confidence:
         functions["with_confidence"] = signature(

@@ -23,6 +23,7 @@ class LoadedModel:
     task: Task
     method: str
     target_labels: int
+    data_id: str
     has_confidence: bool
     _run: Callable[..., dict]
 
@@ -56,7 +57,7 @@ def _load_export(folder: epath.Path) -> LoadedModel:
     def run(*photos: tf.Tensor) -> dict:
         return loaded.signatures[key](**dict(zip(input_names(len(photos)), photos, strict=True)))
 
-    return LoadedModel(task, card.method, card.target_labels, has_confidence, run)
+    return LoadedModel(task, card.method, card.target_labels, card.data_id, has_confidence, run)
 
 
 def _load_built(folder: epath.Path) -> LoadedModel:
@@ -69,4 +70,11 @@ def _load_built(folder: epath.Path) -> LoadedModel:
         def run(photo: tf.Tensor, *_: tf.Tensor) -> dict:
             return {task.name: resize_label(task.name, constant, tuple(photo.shape[1:3]))[None]}
 
-    return LoadedModel(task, folder.name, model.info.target_labels, model.info.has_confidence, run)
+    return LoadedModel(
+        task,
+        folder.name,
+        model.info.target_labels,
+        model.info.data_id,
+        model.info.has_confidence,
+        run,
+    )

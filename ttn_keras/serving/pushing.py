@@ -1,6 +1,7 @@
 """The serving folder: numbered versions of each task's model, and TF Serving's config."""
 
 import json
+from collections.abc import Collection
 
 from etils import epath
 
@@ -30,14 +31,14 @@ def push(saved_model: epath.Path, card: ModelCard, serving: epath.Path) -> epath
     return version
 
 
-def write_models_config(serving: epath.Path) -> None:
-    """Lists every task that has a version, for `tensorflow_model_server --model_config_file`."""
+def write_models_config(serving: epath.Path, rejected: Collection[str] = ()) -> None:
+    """Lists each task that has a version and was not just rejected, for TF Serving."""
     serving.mkdir(parents=True, exist_ok=True)
     entries = [
         f"  config {{\n    name: {_quoted(folder.name)}\n    base_path: {_quoted(str(folder))}\n"
         '    model_platform: "tensorflow"\n  }\n'
         for folder in sorted(serving.iterdir())
-        if versions(folder)
+        if versions(folder) and folder.name not in rejected
     ]
     with atomically(serving / "models.config") as draft:
         draft.write_text(f"model_config_list {{\n{''.join(entries)}}}\n")

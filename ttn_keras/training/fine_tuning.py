@@ -10,7 +10,7 @@ from etils import epath
 
 from schemas.config import Schedule
 from ttn_keras.cache import Output, Result
-from ttn_keras.data.budget import folds
+from ttn_keras.data.budget import FEW_LABELS, folds
 from ttn_keras.data.examples import Batch, Examples
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
@@ -95,15 +95,18 @@ def fit_model(
     def fit(part: LabelSet, logs: epath.Path) -> TaskModel:
         return fine_tune(first, Examples(stored, part), schedule, seed, logs)
 
-    if len(splits) == 1:
-        model = fit(splits[0][0], out.logs)
+    model = fit(splits[0][0] if len(splits) == 1 else everything, out.logs)
+    if first.info.fitted_on_your_photos:
+        trials = []  # its start has seen these photos, so none of them is truly held out
+    elif len(splits) == 1:
         trials = [(model, *splits[0])]
     else:
-        model = fit(everything, out.logs)
         trials = [(fit(s[0], out.logs / f"fold{n}"), *s) for n, s in enumerate(splits)]
+    on_rooms = origin == "rendered rooms"
     model.described(
         evidence=gather_evidence(trials, stored, f"held-out {origin}"),
-        fitted_on_your_photos=origin != "rendered rooms",
+        fitted_on_your_photos=not on_rooms,
+        taught_by_rooms=on_rooms or (first.info.taught_by_rooms and len(everything) <= FEW_LABELS),
         target_labels=len(everything) if origin == "labels of yours" else 0,
         note=note,
     ).save(out.folder)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
+from scipy import stats
 
 from schemas.results import Evidence
 from ttn_keras.data.inputs import Inputs
@@ -15,8 +16,7 @@ from ttn_keras.models.tsn import NetworkSpec, Prediction, TaskSwitchingNetwork
 from ttn_keras.models.weights import write_weights
 from ttn_keras.tasks.views import Tensor
 
-_ONE_SIDED_95 = 1.645  # standard errors
-_EXAMPLES_FOR_A_MARGIN = 12  # with fewer, the standard error is itself too noisy to judge by
+_SMALLEST_ERROR = 1e-6
 
 
 class _Runner:
@@ -71,12 +71,12 @@ def gather_evidence(
     for model, fit, held in trials:
         errors += example_errors(model, inputs, held).tolist()
         mean_errors += example_errors(fit.mean(), inputs, held).tolist()
-    if not errors:
+    if len(errors) < 2:
         return None
-    leads = np.subtract(mean_errors, errors)
-    enough = len(leads) >= _EXAMPLES_FOR_A_MARGIN
+    # Errors are skewed, so the test is on their logarithms.
+    own, control = np.log(np.maximum([errors, mean_errors], _SMALLEST_ERROR))
     return Evidence(
-        margin=float(_ONE_SIDED_95 * leads.std(ddof=1) / len(leads) ** 0.5) if enough else 0.0,
+        p_value=np.nan_to_num(stats.ttest_rel(own, control, alternative="less").pvalue, nan=1.0),
         source=source,
         examples=len(errors),
         error=float(np.mean(errors)),

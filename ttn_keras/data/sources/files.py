@@ -2,13 +2,14 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from etils import epath
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from ttn_keras.errors import InputError
 
@@ -62,7 +63,19 @@ def read_map(path: epath.Path) -> np.ndarray:
         image = Image.open(io.BytesIO(path.read_bytes()))
         if image.format == "JPEG":
             raise InputError(f"{path}: JPEG compression alters label values; save labels as PNG")
-        return np.atleast_3d(np.asarray(image))
+        return np.atleast_3d(np.asarray(ImageOps.exif_transpose(image)))
+
+
+def require_same_turn(photo: epath.Path, label: epath.Path) -> None:
+    """Refuses a label without the photo's EXIF turn, unless their shapes show which way is up."""
+    images = [Image.open(io.BytesIO(path.read_bytes())) for path in (photo, label)]
+    turn, label_turn = (image.getexif().get(ExifTags.Base.Orientation) or 1 for image in images)
+    shape_tells = label_turn == 1 and turn >= 5 and images[0].width != images[0].height
+    if turn != label_turn and not shape_tells:
+        raise InputError(
+            f"{label}: its EXIF orientation is {label_turn} and its photo's is {turn}, "
+            "so it is unclear which way is up; save both upright, without the tag"
+        )
 
 
 def read_depth(path: epath.Path, units_per_metre: float) -> np.ndarray:
@@ -108,6 +121,8 @@ def images_under(folder: epath.Path) -> Iterator[epath.Path]:
     """Every image below a folder, leaving out hidden files and the output folders of runs."""
     for entry in sorted(filter(_is_visible, folder.iterdir())):
         if entry.suffix.lower() in IMAGE_SUFFIXES:
+            if re.search("[\ud800-\udfff]", str(entry)):  # how Python shows undecodable bytes
+                raise InputError(f"{str(entry)!r}: the name is not UTF-8; rename it")
             yield entry
         elif entry.is_dir() and not (entry / ".ttn").exists():
             yield from images_under(entry)

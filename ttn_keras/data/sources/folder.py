@@ -116,11 +116,13 @@ class FolderSource(Source):
             if from_depth := [field for field in wanted if field in DEPTH_LABELS]:
                 depth = files.read_depth(self._depths[id_], _MILLIMETRES_PER_METRE)
                 _require_same_aspect(self._depths[id_], depth.shape, id_, size)
+                files.require_same_turn(self._photos[id_], self._depths[id_])
                 depth_camera = camera.resized(*depth.shape) if camera else None
                 labels |= labels_from_depth(depth, depth_camera, from_depth)
             if "segment_semantic" in wanted:
                 classes = files.read_classes(self._class_maps[id_], self.classes)
                 _require_same_aspect(self._class_maps[id_], classes.shape, id_, size)
+                files.require_same_turn(self._photos[id_], self._class_maps[id_])
                 labels["segment_semantic"] = classes
             if "nonfixated_pose" in wanted:
                 partners["nonfixated_pose"] = self._partners[id_]

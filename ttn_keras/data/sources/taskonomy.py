@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from fnmatch import fnmatch
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,11 @@ class TaskonomySource(Source):
     def __init__(self, root: epath.Path, layout: str, names: Sequence[str]) -> None:
         self.root = root
         self._buildings = {name: _Building(root, layout, name) for name in names}
-        self._tables = sorted(root.glob("train_val_test_*.csv"))
+        self._tables = sorted(
+            path
+            for name, path in files.entries(root).items()
+            if fnmatch(name, "train_val_test_*.csv")
+        )
         if len(self._tables) > 1:
             raise InputError(f"{root}: holds several train_val_test_*.csv files; keep one")
         if len(names) < 3:
