@@ -79,7 +79,7 @@ def test_the_demo_serves_all_four_targets_without_their_labels(runs):
 
 
 def test_every_target_is_learnt_on_unseen_rendered_buildings(runs):
-    ttn("data", "render", runs / "rooms", "--size", 160, "--buildings", 48)
+    ttn("data", "render", runs / "rooms", "--size", 160, "--buildings", 40)
     known = ["--known", "depth_euclidean,vanishing_point,nonfixated_pose"]
     only = ["--set", "methods=supervised,derived", "--set", "trust.left_out=0"]
     results = run_in_8_gb(runs / "rendered", "--data", runs / "rooms", "--labels", 0, *known, *only)

@@ -98,3 +98,8 @@ def test_shuffling_keeps_each_targets_votes_but_not_their_sources():
     np.testing.assert_array_equal(np.sort(mixed, axis=0), np.sort(gamma, axis=0))
     np.testing.assert_array_equal(np.diag(mixed), 3)
     assert (mixed != gamma).mean() > 0.3
+
+
+def test_shuffling_never_deals_the_same_votes_back():
+    gamma = np.array([[3.0], [2.0], [-1.0]])
+    assert all(shuffled(gamma, seed).ravel().tolist() == [3, -1, 2] for seed in range(10))

@@ -92,10 +92,12 @@ class TTNet(keras.layers.Layer):
         count = ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0)
         x = ops.sum(x * present[..., None], axis=1) * ops.rsqrt(count)
         x = self.merge(x)
+        # A value that no known task uses was never trained, so it stays neutral.
+        change = self.spread * self.masks.max(axis=0) * self.write(x)
         if not self.settings.correction:
-            return self.centre + self.spread * self.write(x)
+            return self.centre + change
         # Corrects how sharply `gamma_weighted` follows the votes, and how loud its head is.
         sharpness, loudness = ops.split(_BLEND_RATE * self.blend(x), 2, axis=-1)
         weights = vote_weights(gamma) * present * ops.exp(3 * ops.tanh(sharpness) * gamma)
         blend = weighted_mean(thetas, self.masks, weights)
-        return blend * (1 + self.is_head * ops.tanh(loudness)) + self.spread * self.write(x)
+        return blend * (1 + self.is_head * ops.tanh(loudness)) + change

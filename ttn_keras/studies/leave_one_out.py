@@ -24,10 +24,17 @@ from ttn_keras.training.trunk import train_trunk
 def leave_one_out(
     plan: Plan, cache: StageCache, gamma: Gamma, known: KnownTasks
 ) -> Iterator[Result]:
-    """Yields stages that hold a `LeftOut`. The tasks most related to the targets go first."""
+    """Yields stages that hold a `LeftOut`.
+
+    The tasks most related to the targets go first. One whose kind of output no other task has goes
+    last, since nothing is left to write its head from.
+    """
     relatedness = dict(zip(plan.known, gamma.between(plan.known, plan.targets).sum(1), strict=True))
     checkable = [name for name in plan.known if len(known.examples(name, held_out=True))]
-    chosen = sorted(checkable, key=lambda name: -relatedness[name])[: plan.trust.left_out]
+    kinds = [known.spec.task(name).kind for name in plan.known]
+    alone = {name: kinds.count(kind) == 1 for name, kind in zip(plan.known, kinds, strict=True)}
+    in_turn = sorted(checkable, key=lambda name: (alone[name], -relatedness[name]))
+    chosen = in_turn[: plan.trust.left_out]
     for seed in range(plan.seed, plan.seed + plan.trust.seeds):
         for name in chosen if len(plan.known) > 2 else ():
             say(f"Checking TTNet with {name} left out (seed {seed})")

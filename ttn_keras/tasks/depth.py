@@ -1,5 +1,7 @@
 """Metric depth, learnt as its logarithm."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from keras import ops
 
@@ -7,6 +9,7 @@ from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.metrics.depth import DepthMeter
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.tasks.dense import DenseTask, colour_map
+from ttn_keras.tasks.task import masked_average
 from ttn_keras.tasks.views import Tensor
 
 _TYPICAL_METRES = 2.5
@@ -32,6 +35,10 @@ class ZDepth(DenseTask):
 
     def meter(self) -> Meter:
         return DepthMeter()
+
+    def mean(self, labels: Iterable[np.ndarray]) -> np.ndarray:
+        """The geometric mean, which is a harder control than the plain one under relative error."""
+        return np.exp(masked_average(map(np.log, labels)))
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
         near, far = np.log(_PICTURED_METRES)

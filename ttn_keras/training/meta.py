@@ -45,7 +45,10 @@ def shuffled(gamma: np.ndarray, seed: int) -> np.ndarray:
     rng, result = np.random.default_rng(seed), gamma.copy()
     for column in result.T:
         others = column < 3
-        column[others] = rng.permutation(column[others])
+        votes = column[others]
+        # With few tasks, chance would often deal the same votes back.
+        while len(set(votes)) > 1 and np.array_equal(column[others], votes):
+            column[others] = rng.permutation(votes)
     return result
 
 
