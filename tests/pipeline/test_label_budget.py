@@ -14,8 +14,11 @@ from ttn_keras.data.records import POOL, Manifest
 from ttn_keras.data.rows import Rows
 
 ZERO_LABEL = ["ttnet", "ttnet_shuffled", "mean_weights", "nearest_task", "gamma_weighted"]
-BUDGET = 6
-ON_RGBD = ["--preset", "smoke", "--labels", BUDGET, "--known", "autoencoding,edge_texture"]
+BUDGET = 36
+# A little more than the smoke preset, so that some model earns its push.
+SMALL = ["--preset", "smoke", "--set", "rooms.buildings=40", "--set", "rendered.steps=500"]
+ON_RGBD = [*SMALL, "--labels", BUDGET, "--known", "autoencoding,edge_texture"]
+ON_RGBD += ["--set", "ingest.max_side=192"]  # scores at the photos' own size
 
 
 def scramble(path, rng, missing):
@@ -45,7 +48,7 @@ def assert_only_labelled_models_differ(clean, noisy, unaffected):
 @pytest.fixture(scope="module")
 def rgbd_run(tmp_path_factory):
     root = tmp_path_factory.mktemp("rgbd")
-    data = write_rgbd_folder(root / "data", frames=80)
+    data = write_rgbd_folder(root / "data", frames=80, size=144)
     run_pipeline(root / "out", "--data", data, *ON_RGBD)
     return data, root / "out"
 
@@ -114,7 +117,7 @@ def test_a_pushed_model_gives_its_score_with_tensorflow_alone(rgbd_run):
 def test_photos_alone_give_models_that_can_be_scored_later(rgbd_run, tmp_path):
     data, _ = rgbd_run
     trust = ["--set", "trust.left_out=1", "--known", "autoencoding,denoising,edge_texture"]
-    results = run_pipeline(tmp_path, "--data", data / "rgb", "--preset", "smoke", *trust)
+    results = run_pipeline(tmp_path, "--data", data / "rgb", *SMALL, *trust)
     assert {(r["target_labels"], r["examples"]) for r in results["rows"]} == {(0, 0)}
     assert set(results["served"].values()) == {"rendered"}
 

@@ -166,7 +166,11 @@ def test_the_mean_of_one_repeated_label_is_that_label(task, labels):
 @pytest.mark.parametrize(
     ("name", "labels", "mean"),
     [
-        ("depth_zbuffer", [[[[1], [np.nan], [np.nan]]], [[[3], [8], [np.nan]]]], [[[2], [8], [4]]]),
+        (
+            "depth_zbuffer",
+            [[[[1], [np.nan], [np.nan]]], [[[4], [16], [np.nan]]]],
+            [[[2], [16], [4]]],
+        ),
         ("normal", [[[[1, 0, 0]]], [[[0, 0, -1]]]], [[[0.5**0.5, 0, -(0.5**0.5)]]]),
         ("segment_semantic", [[[[1]]], [[[9]]], [[[9]]], *[[[[np.nan]]]] * 3], [[[9]]]),
         (
