@@ -7,11 +7,11 @@ from pathlib import Path
 
 from etils import epath
 
-from pipeline.output import MARKER, noise_sent_to
+from pipeline.output import noise_sent_to
 from pipeline.running import run
 from pipeline.settings import load_config
 from ttn_keras.errors import InputError
-from ttn_keras.stored import atomically, write_document
+from ttn_keras.stored import RUN_MARKER, atomically, write_document
 
 
 def _quietly() -> AbstractContextManager:
@@ -32,7 +32,7 @@ def evaluate(arguments: Namespace) -> str:
         from ttn_keras.serving.loading import load_model
 
         destination = epath.Path(arguments.out) / "results.json" if arguments.out else None
-        if destination and (destination.parent / MARKER).exists():
+        if destination and (destination.parent / RUN_MARKER).exists():
             raise InputError(f"{arguments.out}: holds a run's own results; use another --out")
         source = open_source(arguments.data)
         results = evaluate_model(load_model(arguments.model), source, arguments.split)

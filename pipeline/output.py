@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 
 from ttn_keras import progress
 from ttn_keras.errors import InputError
+from ttn_keras.stored import RUN_MARKER
 
-MARKER = ".ttn"
 _REPLACED = ("config.json", "models", "results.json", "run.log", "serving", "tensorboard", "tfx")
 
 
@@ -19,11 +19,11 @@ _REPLACED = ("config.json", "models", "results.json", "run.log", "serving", "ten
 def claimed(out: Path) -> Iterator[None]:
     """Holds `out` for one run. It must not have anyone else's files where a run puts its own."""
     theirs = [name for name in _REPLACED if (out / name).exists()]
-    if theirs and not (out / MARKER).exists():
+    if theirs and not (out / RUN_MARKER).exists():
         raise InputError(f"{out}: has a {theirs[0]} that ttn did not write; use another --out")
     try:
         out.mkdir(parents=True, exist_ok=True)
-        (out / MARKER).touch()
+        (out / RUN_MARKER).touch()
         lock = FileLock(out / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(f"{out}: another run is using this folder") from None

@@ -18,6 +18,7 @@ from ttn_keras.data.sources.source import Outline, Source
 from ttn_keras.errors import InputError
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.progress import say
+from ttn_keras.stored import RUN_MARKER
 from ttn_keras.tasks.registry import USUAL_TARGETS, all_tasks
 from ttn_keras.tasks.relations import find_chain
 
@@ -74,7 +75,7 @@ def _check_folders(paths: dict[str, str]) -> None:
             raise InputError(f"{paths[name]}: Beam reads * ? [ ] as patterns; use another {name}")
     out = epath.Path(paths["out"])
     inside_data = "data" in paths and f"{out}/".startswith(f"{paths['data']}/")
-    if inside_data and out.is_dir() and not (out / ".ttn").exists() and any(images_under(out)):
+    if inside_data and out.is_dir() and not (out / RUN_MARKER).exists() and any(images_under(out)):
         raise InputError(f"{out}: holds some of the data's images; use another --out")
 
 

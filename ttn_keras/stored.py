@@ -11,6 +11,8 @@ from pydantic import BaseModel
 
 from ttn_keras.errors import InputError
 
+RUN_MARKER = ".ttn"  # the file that marks a folder as a run's output
+
 Document = TypeVar("Document", bound=BaseModel)
 
 

@@ -70,3 +70,9 @@ def euler_from_rotation(matrix: ArrayLike) -> np.ndarray:
         # At b = ±90° many triples give the same rotation, and any of them will do.
         warnings.filterwarnings("ignore", message="Gimbal lock")
         return Rotation.from_matrix(np.array(matrix, np.float64)).as_euler("xyz")
+
+
+def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    """The rotation closest to a 3x3 matrix, never a reflection."""
+    left, _, right = np.linalg.svd(matrix)
+    return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right

@@ -16,6 +16,7 @@ from ttn_keras.geometry.camera import (
     POSE_TO_IMAGE,
     Intrinsics,
     euler_from_rotation,
+    nearest_rotation,
     rotation_from_euler,
 )
 from ttn_keras.geometry.room_fit import FACE_NORMALS, face_nearness, fit_face_distances
@@ -94,8 +95,7 @@ def layout_keypoints(label: ArrayLike, camera: Intrinsics) -> np.ndarray:
 def layout_from_depth(depth: np.ndarray, vanishing: ArrayLike, camera: Intrinsics) -> np.ndarray:
     """Estimates the layout label from z-depth and the vanishing-point label."""
     # Predicted axes are only roughly square, so take the nearest rotation.
-    left, _, right = np.linalg.svd(np.reshape(vanishing, (3, 3)).astype(np.float64))
-    rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+    rotation = nearest_rotation(np.reshape(vanishing, (3, 3)).astype(np.float64))
     distances = fit_face_distances(depth, rotation @ POSE_TO_IMAGE, camera)
     face_centres = FACE_NORMALS * distances[:, None]
     return layout_label(rotation, np.zeros(3), face_centres.min(axis=0), face_centres.max(axis=0))

@@ -4,7 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ttn_keras.geometry.camera import Intrinsics, euler_from_rotation, rotation_from_euler
+from ttn_keras.geometry.camera import (
+    Intrinsics,
+    euler_from_rotation,
+    nearest_rotation,
+    rotation_from_euler,
+)
 from ttn_keras.geometry.pose import flip_pose, invert_pose
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.pose import PoseMeter
@@ -45,8 +50,7 @@ class FixatedPose(Task):
     def mean(self, labels: Iterable[np.ndarray]) -> np.ndarray:
         """Averages matrices, since angles wrap around."""
         average = masked_average(np.append(rotation_from_euler(p[:3]), p[3:]) for p in labels)
-        left, _, right = np.linalg.svd(average[:9].reshape(3, 3))
-        nearest = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+        nearest = nearest_rotation(average[:9].reshape(3, 3))
         return np.append(euler_from_rotation(nearest), average[9:]).astype(np.float32)
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:

@@ -12,6 +12,7 @@ from etils import epath
 from PIL import ExifTags, Image, ImageOps
 
 from ttn_keras.errors import InputError
+from ttn_keras.stored import RUN_MARKER
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _MOST_CLASSES = 2048  # records hold class ids in half precision
@@ -124,7 +125,7 @@ def images_under(folder: epath.Path) -> Iterator[epath.Path]:
             if re.search("[\ud800-\udfff]", str(entry)):  # how Python shows undecodable bytes
                 raise InputError(f"{str(entry)!r}: the name is not UTF-8; rename it")
             yield entry
-        elif entry.is_dir() and not (entry / ".ttn").exists():
+        elif entry.is_dir() and not (entry / RUN_MARKER).exists():
             yield from images_under(entry)
 
 
