@@ -1,6 +1,6 @@
 import pytest
 
-from ttn_keras.correlation import sheet
+from ttn_keras import sheet
 from ttn_keras.correlation.gamma import TASK_NAMES
 from ttn_keras.correlation.votes import read_votes
 from ttn_keras.errors import InputError

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from etils import epath
 
-from ttn_keras.correlation.sheet import csv_text, read_text
 from ttn_keras.correlation.votes import ABSTAIN, SCALE, SELF, TASK_COLUMNS, read_votes
 from ttn_keras.errors import InputError
+from ttn_keras.sheet import csv_text, read_text
 
 TASK_NAMES = (
     "autoencoding",

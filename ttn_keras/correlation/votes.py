@@ -9,8 +9,8 @@ from typing import Any
 from etils import epath
 
 from ttn_keras.correlation.dawid_skene import Consensus, dawid_skene
-from ttn_keras.correlation.sheet import Sheet, is_number
 from ttn_keras.errors import InputError
+from ttn_keras.sheet import Sheet, is_number
 
 ABSTAIN, SELF = 0, 3
 SCALE = {-1: "none", ABSTAIN: "abstain", 1: "weak", 2: "strong", SELF: "self"}
