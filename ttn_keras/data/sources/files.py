@@ -1,91 +1,184 @@
-"""Reading users' images and text files, with errors that name the file."""
+"""Reading users' images and arrays. Whatever is wrong with a file is a `FileError`."""
 
 import io
 import json
-import re
+import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from etils import epath
 from PIL import ExifTags, Image, ImageOps
 
-from ttn_keras.errors import InputError
-from ttn_keras.stored import RUN_MARKER
+from schemas.tasks import MOST_CLASSES
+from ttn_keras.data.sources.listing import entries as entries
+from ttn_keras.data.sources.listing import names_under
+from ttn_keras.errors import FileError, InputError
+from ttn_keras.sheet import read_text as read_text
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
-_MOST_CLASSES = 2048  # records hold class ids in half precision
+MAP_SUFFIXES = (*IMAGE_SUFFIXES, ".npy")
+MAX_PIXELS = 150_000_000  # also the most values in an array
+MAX_FILE_BYTES = 1_000_000_000
+_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+
+
+class _Stat(Protocol):
+    @property
+    def length(self) -> int: ...
+
+
+class File(Protocol):
+    """All that a reader needs of a path, besides `str`; a member of an archive can offer it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def suffix(self) -> str: ...
+
+    def stat(self) -> _Stat: ...
+
+    def read_bytes(self) -> bytes: ...
 
 
 @contextmanager
-def blaming(path: epath.Path, what: str) -> Iterator[None]:
+def blaming(path: object, what: str) -> Iterator[None]:
     """Turns a failure to parse `path` into one line for the user."""
     try:
         yield
     except InputError:
         raise
     except KeyError as error:
-        raise InputError(f"{path}: {what} needs the key {error}") from error
-    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise InputError(f"{path}: cannot be read as {what} ({cause})") from error
+        raise FileError(path, f"{what} needs the key {error}") from error
+    except Image.DecompressionBombError as error:
+        raise FileError(path, f"has more than the limit of {MAX_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise FileError(path, f"cannot be read as {what} (not an image)") from error
+    except Exception as error:  # decoders raise nearly every kind of error on damaged bytes
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise FileError(path, f"cannot be read as {what} ({cause.splitlines()[0]:.200})") from error
 
 
-def read_text(path: epath.Path) -> str:
-    with blaming(path, "UTF-8 text"):
-        text = path.read_bytes().decode("utf-8-sig")
-    if "\0" in text:
-        raise InputError(f"{path}: holds NUL bytes; save it as UTF-8 text")
-    return text
+def read_bytes(path: File) -> bytes:
+    with blaming(path, "a file"):
+        if not (length := path.stat().length):
+            raise FileError(path, "is empty")
+        if length > MAX_FILE_BYTES:
+            raise FileError(path, f"is larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
+        return path.read_bytes()
 
 
-def read_json(path: epath.Path) -> dict[str, Any]:
+def read_json(path: File) -> dict[str, Any]:
     """Reads a JSON object, with its keys in lower case."""
     with blaming(path, "JSON"):
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_bytes(path))
     if not isinstance(content, dict):
-        raise InputError(f"{path}: expected a JSON object with named values")
+        raise FileError(path, "expected a JSON object with named values")
     return {key.strip().lower(): value for key, value in content.items()}
 
 
-def read_photo(path: epath.Path) -> np.ndarray:
-    """Reads an image as upright 8-bit RGB."""
-    with blaming(path, "a photo"):
-        image = ImageOps.exif_transpose(Image.open(io.BytesIO(path.read_bytes())))
+def read_array(path: File) -> np.ndarray:
+    """Reads the numbers of a .npy file, and never a pickle."""
+    with blaming(path, "a NumPy array"):
+        data, npy = io.BytesIO(read_bytes(path)), np.lib.format
+        first_version = npy.read_magic(data) == (1, 0)
+        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(data)
+        if dtype.kind not in "biuf":
+            raise FileError(path, f"must hold plain numbers, not {dtype.name}")
+        _require_within_limit(path, math.prod(shape), "values")
+        if math.prod(shape) * dtype.itemsize > len(data.getvalue()) - data.tell():
+            raise FileError(path, f"is cut short: its header declares the shape {shape}")
+        data.seek(0)
+        return npy.read_array(data, allow_pickle=False)
+
+
+def read_photo(path: File) -> np.ndarray:
+    """Reads an image as upright 8-bit RGB, with white behind what is transparent."""
+    with opened_image(path, "a photo") as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode == "F":
+            raise FileError(path, "holds floating-point values, as a depth map does and no photo")
         if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
         return np.asarray(image.convert("RGB"))
 
 
-def read_map(path: epath.Path) -> np.ndarray:
-    """Reads a label image's stored values, as [height, width, channels]."""
-    with blaming(path, "a label image"):
-        image = Image.open(io.BytesIO(path.read_bytes()))
-        if image.format == "JPEG":
-            raise InputError(f"{path}: JPEG compression alters label values; save labels as PNG")
+def read_map(path: File) -> np.ndarray:
+    """Reads the stored values of a label image or array, as [height, width, channels]."""
+    if path.suffix.lower() == ".npy":
+        array = read_array(path)
+        if array.ndim not in (2, 3) or not array.size:
+            raise FileError(path, f"expected [height, width] or with channels, not {array.shape}")
+        return np.atleast_3d(array)
+    with opened_image(path, "a label image") as image:
+        if image.format in ("JPEG", "MPO"):
+            raise FileError(path, "JPEG compression alters label values; save labels as PNG")
+        if len(image.getbands()) > 1 and ";16" in str([tile.args for tile in image.tile]):
+            raise FileError(path, "only one channel of 16 bits can be read; save several as .npy")
         return np.atleast_3d(np.asarray(ImageOps.exif_transpose(image)))
 
 
-def require_same_turn(photo: epath.Path, label: epath.Path) -> None:
+@contextmanager
+def opened_image(path: File, what: str) -> Iterator[Image.Image]:
+    """An image whose header has been checked, and whose pixels are not yet decoded."""
+    with blaming(path, what), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about odd EXIF tags, and sizes within our limit
+        image = Image.open(io.BytesIO(read_bytes(path)), formats=_FORMATS)
+        _require_within_limit(path, image.width * image.height, "pixels")
+        yield image
+
+
+def _require_within_limit(path: File, count: int, what: str) -> None:
+    if count > MAX_PIXELS:
+        raise FileError(path, f"has more than the limit of {MAX_PIXELS:,} {what}")
+
+
+def require_same_turn(photo: File, label: File) -> None:
     """Refuses a label without the photo's EXIF turn, unless their shapes show which way is up."""
-    images = [Image.open(io.BytesIO(path.read_bytes())) for path in (photo, label)]
-    turn, label_turn = (image.getexif().get(ExifTags.Base.Orientation) or 1 for image in images)
-    shape_tells = label_turn == 1 and turn >= 5 and images[0].width != images[0].height
+    (turn, is_square), (label_turn, _) = _turn(photo), _turn(label)
+    shape_tells = label_turn == 1 and turn >= 5 and not is_square
     if turn != label_turn and not shape_tells:
-        raise InputError(
-            f"{label}: its EXIF orientation is {label_turn} and its photo's is {turn}, "
-            "so it is unclear which way is up; save both upright, without the tag"
+        raise FileError(
+            label,
+            f"its EXIF orientation is {label_turn} and its photo's is {turn}, "
+            "so it is unclear which way is up; save both upright, without the tag",
         )
 
 
-def read_depth(path: epath.Path, units_per_metre: float) -> np.ndarray:
+def _turn(path: File) -> tuple[int, bool]:
+    """The EXIF orientation, and whether the image is square."""
+    if path.suffix.lower() == ".npy":
+        return 1, False
+    with opened_image(path, "an image") as image:
+        turn = image.getexif().get(ExifTags.Base.Orientation)
+        return turn if turn in range(2, 9) else 1, image.width == image.height
+
+
+def require_same_aspect(path: object, shape: tuple[int, ...], photo: tuple[int, ...]) -> None:
+    """Refuses a label or a camera that is not for the same view as its photo."""
+    if abs(shape[1] / shape[0] * photo[0] / photo[1] - 1) > 0.02:
+        raise FileError(
+            path,
+            f"is for {shape[1]}x{shape[0]} pixels, "
+            f"which does not scale to the photo's {photo[1]}x{photo[0]}",
+        )
+
+
+def read_depth(path: File, units_per_metre: float) -> np.ndarray:
     """Reads 16-bit depth as metres, [height, width], with NaN for 0 and 65535."""
     stored = read_map(path)
     if stored.shape[-1] != 1 or stored.dtype.kind == "f" or stored.dtype.itemsize == 1:
-        raise InputError(
-            f"{path}: depth must be one channel of 16-bit integers, "
-            f"not {stored.shape[-1]} of {stored.dtype}"
+        raise FileError(
+            path,
+            "depth must be one channel of 16-bit integers, "
+            f"not {stored.shape[-1]} of {stored.dtype}",
         )
     stored = stored[..., 0]
     missing = (stored <= 0) | (stored == 65535)
@@ -95,39 +188,27 @@ def read_depth(path: epath.Path, units_per_metre: float) -> np.ndarray:
 def count_classes(path: epath.Path) -> int:
     """Line n of the file names class n, and line 0 the unlabelled pixels, so it may be blank."""
     classes = len(read_text(path).rstrip().splitlines()) - 1
-    if not 1 <= classes <= _MOST_CLASSES:
-        raise InputError(
-            f"{path}: expected a line for unlabelled pixels, "
-            f"then one for each of 1 to {_MOST_CLASSES} classes"
+    if not 1 <= classes <= MOST_CLASSES:
+        raise FileError(
+            path,
+            "expected a line for unlabelled pixels, "
+            f"then one for each of 1 to {MOST_CLASSES} classes",
         )
     return classes
 
 
-def read_classes(path: epath.Path, classes: int) -> np.ndarray:
+def read_classes(path: File, classes: int) -> np.ndarray:
     """Reads class ids stored from 1, with 0 unlabelled, as ids from 0 with NaN unlabelled."""
     stored = read_map(path)
     if stored.shape[-1] != 1:
-        raise InputError(f"{path}: class labels must be one channel of ids, not colours")
+        raise FileError(path, "class labels must be one channel of ids, not colours")
+    if stored.dtype.kind == "f" or stored.min() < 0:
+        raise FileError(path, "class ids must be stored as integers from 0")
     if stored.max() > classes:
-        raise InputError(f"{path}: holds class {stored.max()}, but there are only {classes}")
+        raise FileError(path, f"holds class {stored.max()}, but there are only {classes}")
     return np.where(stored == 0, np.nan, stored - 1.0).astype(np.float32)
-
-
-def entries(folder: epath.Path) -> dict[str, epath.Path]:
-    """A folder's visible entries by their lower-case name."""
-    return {entry.name.lower(): entry for entry in folder.iterdir() if _is_visible(entry)}
 
 
 def images_under(folder: epath.Path) -> Iterator[epath.Path]:
     """Every image below a folder, leaving out hidden files and the output folders of runs."""
-    for entry in sorted(filter(_is_visible, folder.iterdir())):
-        if entry.suffix.lower() in IMAGE_SUFFIXES:
-            if re.search("[\ud800-\udfff]", str(entry)):  # how Python shows undecodable bytes
-                raise InputError(f"{str(entry)!r}: the name is not UTF-8; rename it")
-            yield entry
-        elif entry.is_dir() and not (entry / RUN_MARKER).exists():
-            yield from images_under(entry)
-
-
-def _is_visible(entry: epath.Path) -> bool:
-    return not entry.name.startswith((".", "__MACOSX"))
+    return (folder / name for name in names_under(folder, IMAGE_SUFFIXES))
