@@ -60,7 +60,7 @@ class CsvFile:
                     yield Header(line, delimiter, [_column_name(cell) for cell in cells])
 
     def records(self, header: Header) -> Iterator[tuple[int, list[str]]]:
-        """The line number and stripped cells, as many as the header's, of each row with any."""
+        """The line number and stripped cells of each row that has any. A row may end early."""
         body = map(_bounded, itertools.islice(self.lines(), header.line, None))
         reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
         line, width = header.line + 1, len(header.cells)
@@ -70,7 +70,7 @@ class CsvFile:
                 if any(cells[width:]):
                     raise self.error(line, f"{len(cells)} cells, but the header has {width}")
                 if any(cells):
-                    yield line, cells[:width] + [""] * (width - len(cells))
+                    yield line, cells[:width]
                 line = header.line + reader.line_num + 1
         except csv.Error as error:
             raise self.error(line, f"not valid CSV ({error}); check the quotes") from None
@@ -100,7 +100,7 @@ class Sheet:
         """
         positions = [self._header.cells.index(column) for column in self.columns]
         for line, cells in self._file.records(self._header):
-            row = [cells[position] for position in positions]
+            row = [cells[position] if position < len(cells) else "" for position in positions]
             for column, cell in zip(self.columns, row, strict=True):
                 if not cell and column not in optional:
                     raise self.error(line, f"the {column} cell is empty")

@@ -5,42 +5,29 @@ import json
 from collections.abc import Sequence
 
 import numpy as np
+import pydantic
 from etils import epath
 
-from ttn_keras.correlation.votes import ABSTAIN, SCALE, SELF, TASK_COLUMNS, read_votes
-from ttn_keras.errors import InputError
-from ttn_keras.sheet import csv_text, read_text
+from ttn_keras.correlation.names import TaskNames, quoted
+from ttn_keras.correlation.reading import read_csv, read_votes
+from ttn_keras.correlation.reliability import reliability_notes
+from ttn_keras.correlation.scores import Ratings
+from ttn_keras.correlation.votes import ABSTAIN, SCALE, SELF, TASK_COLUMNS, Pair, Votes
+from ttn_keras.errors import FileError, InputError
+from ttn_keras.sheet import CsvFile, Sheet, read_text
+from ttn_keras.tasks.registry import all_tasks
 
-TASK_NAMES = (
-    "autoencoding",
-    "denoising",
-    "inpainting",
-    "colorization",
-    "jigsaw",
-    "edge_texture",
-    "keypoints2d",
-    "segment_unsup2d",
-    "segment_unsup25d",
-    "depth_zbuffer",
-    "depth_euclidean",
-    "normal",
-    "principal_curvature",
-    "reshading",
-    "edge_occlusion",
-    "keypoints3d",
-    "segment_semantic",
-    "class_object",
-    "class_scene",
-    "room_layout",
-    "vanishing_point",
-    "fixated_pose",
-    "nonfixated_pose",
-    "egomotion",
-    "point_matching",
-    "random_projection",
-)
 UNRATED = ABSTAIN
 _FORMAT = 1
+_DEFAULT_VOTES = epath.Path(__file__).parent / "default_votes.csv"
+
+
+class _Saved(pydantic.BaseModel, strict=True):
+    provenance: str
+    used_target_labels: bool = False
+    notes: list[str] = []
+    tasks: list[str]
+    values: list[list[float]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,6 +37,8 @@ class Gamma:
     tasks: tuple[str, ...]
     values: np.ndarray
     provenance: str
+    used_target_labels: bool = False
+    notes: tuple[str, ...] = ()  # sentences to show the user
 
     def __post_init__(self) -> None:
         if len(set(self.tasks)) != len(self.tasks):
@@ -60,54 +49,33 @@ class Gamma:
             raise InputError(f"Γ has a value outside {min(SCALE)} to {max(SCALE)}")
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Gamma)
-            and (self.tasks, self.provenance) == (other.tasks, other.provenance)
-            and np.array_equal(self.values, other.values)
-        )
+        return isinstance(other, Gamma) and self.cache_key == other.cache_key
 
     @property
     def cache_key(self) -> list:
-        return [self.tasks, self.values.tolist(), self.provenance]
+        about = self.provenance, self.used_target_labels, self.notes
+        return [self.tasks, self.values.tolist(), *about]
 
     def between(self, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
         """[sources, targets]. A task that Γ does not list is unrated against every other."""
         values = [self._value(source, target) for source in sources for target in targets]
         return np.array(values, np.float32).reshape(len(sources), len(targets))
 
-    def unrated(self, sources: Sequence[str], targets: Sequence[str]) -> list[tuple[str, str]]:
+    def unrated(self, sources: Sequence[str], targets: Sequence[str]) -> list[Pair]:
         """The (source, target) pairs about which Γ says nothing."""
         cells = np.argwhere(self.between(sources, targets) == UNRATED)
         return [(sources[row], targets[column]) for row, column in cells]
 
+    def over(self, tasks: Sequence[str]) -> "Gamma":
+        return dataclasses.replace(self, tasks=tuple(tasks), values=self.between(tasks, tasks))
+
     def save(self, path: epath.PathLike) -> None:
-        stored = {
-            "format": _FORMAT,
-            "provenance": self.provenance,
-            "tasks": self.tasks,
-            "values": self.values.tolist(),
-        }
+        stored = {"format": _FORMAT, **vars(self), "values": self.values.tolist()}
         epath.Path(path).write_text(json.dumps(stored) + "\n")
 
     @classmethod
     def load(cls, path: epath.PathLike) -> "Gamma":
-        text = read_text(epath.Path(path))
-        try:
-            stored = json.loads(text)
-            if stored["format"] != _FORMAT:
-                raise InputError(
-                    f"format {stored['format']!r} is not supported; this version of ttn reads "
-                    f"format {_FORMAT}, so a newer file needs an upgrade"
-                )
-            values = np.array(stored["values"], np.float32)
-            return cls(tuple(stored["tasks"]), values, str(stored["provenance"]))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
-        except (KeyError, TypeError, ValueError):
-            expected = "format, provenance, tasks and a square table of values"
-            raise InputError(f"{path}: not a saved Γ; expected {expected}") from None
+        return _from_json(read_text(epath.Path(path)), path)
 
     def _value(self, source: str, target: str) -> float:
         if source in self.tasks and target in self.tasks:
@@ -115,47 +83,82 @@ class Gamma:
         return SELF if source == target else UNRATED
 
 
-def gamma_from_votes(path: epath.PathLike) -> Gamma:
-    """Γ over all tasks. A pair rated in one direction only gets that rating in both."""
-    votes = read_votes(path, TASK_NAMES)
+def load_gamma(path: epath.PathLike | None, tasks: Sequence[str]) -> Gamma:
+    """Γ over `tasks`, from a file in any form, or without one the shipped Γ."""
+    content = read_file(path, tasks) if path else default_gamma()
+    return gamma_from_votes(content, tasks) if isinstance(content, Votes) else content.over(tasks)
+
+
+def read_file(path: epath.PathLike, tasks: Sequence[str]) -> Votes | Gamma:
+    """The votes in a file, or the Γ of one that holds no annotators' votes."""
+    file = CsvFile(path)
+    if not next(filter(str.strip, file.lines()), "").lstrip().startswith("{"):
+        content = read_csv(file, tasks)
+        return content if isinstance(content, Votes) else _from_ratings(content)
+    saved, names = _from_json("".join(file.lines()), path), TaskNames([*all_tasks(), *tasks])
+    strangers = [quoted(task) for task in saved.tasks if not names.find(task)]
+    note = f"{file.path.name} rates tasks that are not defined here: {', '.join(strangers[:5])}."
+    try:
+        renamed = tuple(names.find(task) or task for task in saved.tasks)
+        return dataclasses.replace(
+            saved, tasks=renamed, notes=saved.notes + (note,) * any(strangers)
+        )
+    except InputError as error:
+        raise FileError(path, str(error)) from None
+
+
+def gamma_from_votes(votes: Votes, tasks: Sequence[str] | None = None) -> Gamma:
+    """The Dawid-Skene consensus, over `tasks` or else those that the votes name."""
     if not votes.on_tasks:
-        raise InputError(f"{path}: votes for Γ need the columns {','.join(TASK_COLUMNS)}")
+        raise FileError(votes.origin, f"votes for Γ need the columns {','.join(TASK_COLUMNS)}")
     consensus = votes.consensus()
-    values = np.full((len(TASK_NAMES), len(TASK_NAMES)), UNRATED, np.float32)
-    for (source, target), vote in zip(consensus.items, consensus.labels, strict=True):
-        values[TASK_NAMES.index(source), TASK_NAMES.index(target)] = vote
-    values = np.where(values == UNRATED, values.T, values)
-    np.fill_diagonal(values, SELF)
-    counts = f"votes: {len(votes.labels):,}, annotators: {len(consensus.annotators):,}"
-    return Gamma(TASK_NAMES, values, f"Dawid-Skene on {votes.path.name} ({counts})")
+    counts = f"votes: {len(votes.labels):,}, annotators: {len(votes.voters):,}"
+    ratings = Ratings(
+        votes.tasks,
+        dict(zip(consensus.items, consensus.labels, strict=True)),
+        f"Dawid-Skene on {votes.origin} ({counts})",
+        reliability_notes(votes, consensus),
+        votes.used_target_labels,
+    )
+    gamma = _from_ratings(ratings)
+    return gamma if tasks is None else gamma.over(tasks)
 
 
 def default_gamma() -> Gamma:
-    """The shipped Γ, which rates every pair of tasks."""
-    gamma = gamma_from_votes(epath.Path(__file__).parent / "default_votes.csv")
+    """The shipped Γ, which rates every pair of our tasks."""
+    named = {task for _, pair in Sheet(_DEFAULT_VOTES, [TASK_COLUMNS[1:3]]).rows() for task in pair}
+    gamma = gamma_from_votes(read_votes(_DEFAULT_VOTES, named))
     provenance = "model-labelled: one language model's ratings from the tasks' definitions"
-    return dataclasses.replace(gamma, provenance=provenance)
+    return dataclasses.replace(gamma, provenance=provenance, notes=())
 
 
-def load_votes(path: epath.PathLike | None) -> Gamma:
-    """Γ from the user's votes, or without any the shipped one."""
-    return gamma_from_votes(path) if path else default_gamma()
+def _from_ratings(ratings: Ratings) -> Gamma:
+    """A pair rated in one direction only gets that rating in both."""
+    tasks = tuple(sorted(ratings.tasks))
+    values = np.full((len(tasks), len(tasks)), UNRATED, np.float32)
+    for (source, target), value in ratings.values.items():
+        values[tasks.index(source), tasks.index(target)] = value
+    values = np.where(values == UNRATED, values.T, values)
+    np.fill_diagonal(values, SELF)
+    return Gamma(tasks, values, ratings.provenance, ratings.used_target_labels, ratings.notes)
 
 
-def aggregate_to_csv(path: epath.PathLike) -> str:
-    """CSV of each item or pair of tasks in a votes file, its label, and its posteriors."""
-    votes = read_votes(path, TASK_NAMES)
-    consensus = votes.consensus()
-    results = {
-        item: [str(label), *(f"{posterior:.6f}" for posterior in posteriors)]
-        for item, label, posteriors in zip(
-            consensus.items, consensus.labels, consensus.posteriors.tolist(), strict=True
-        )
-    }
-    posterior_columns = [f"p{label}" for label in consensus.classes]
-    if not votes.on_tasks:
-        rows = [[item, *result] for item, result in results.items()]
-        return csv_text([["item", "label", *posterior_columns], *rows])
-    unrated = [str(UNRATED), *[""] * len(posterior_columns)]
-    rows = [[*pair, *results.get(pair, unrated)] for pair in sorted({*results, *votes.abstained})]
-    return csv_text([["source", "target", "vote", *posterior_columns], *rows])
+def _from_json(text: str, path: epath.PathLike) -> Gamma:
+    try:
+        stored = json.loads(text)
+        if stored["format"] != _FORMAT:
+            raise InputError(
+                f"format {stored['format']!r:.20} is not supported; this version of ttn reads "
+                f"format {_FORMAT}, so a newer file needs an upgrade"
+            )
+        saved = _Saved.model_validate(stored)
+        about = saved.provenance, saved.used_target_labels, tuple(saved.notes)
+        with np.errstate(over="ignore"):
+            return Gamma(tuple(saved.tasks), np.array(saved.values, np.float32), *about)
+    except InputError as error:
+        raise FileError(path, str(error)) from None
+    except json.JSONDecodeError as error:
+        raise FileError(path, f"line {error.lineno}: not JSON ({error.msg})") from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        expected = "format, provenance, tasks and a square table of values"
+        raise FileError(path, f"not a saved Γ; expected {expected}") from None

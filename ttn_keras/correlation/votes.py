@@ -1,102 +1,126 @@
-"""Files of votes: on how related two tasks are, or on any items."""
+"""Votes on how related two tasks are, or on any items, and files with one vote a row."""
 
 import dataclasses
-import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from etils import epath
-
 from ttn_keras.correlation.dawid_skene import Consensus, dawid_skene
-from ttn_keras.errors import InputError
+from ttn_keras.correlation.names import TaskNames, quoted
+from ttn_keras.errors import FileError, InputError
 from ttn_keras.sheet import Sheet, is_number
 
-ABSTAIN, SELF = 0, 3
-SCALE = {-1: "none", ABSTAIN: "abstain", 1: "weak", 2: "strong", SELF: "self"}
+NONE, ABSTAIN, WEAK, STRONG, SELF = -1, 0, 1, 2, 3
+SCALE = {NONE: "none", ABSTAIN: "abstain", WEAK: "weak", STRONG: "strong", SELF: "self"}
 TASK_COLUMNS = ("annotator", "source", "target", "vote")
 PLAIN_COLUMNS = ("item", "annotator", "label")
+LONG_FORMS = TASK_COLUMNS, PLAIN_COLUMNS, TASK_COLUMNS[1:]
+UNNAMED = "unnamed"  # the annotator of a file that has no such column
 
 # Exactly three zeros are left alone: 1,000 and 1.000 may be a thousand.
 _WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:[.,](?!000$)0+)?(?:[eE][+-]?0+)?")
-_LONGEST_QUOTE = 40
+_EMPTY = frozenset({"", "na", "n/a", "#n/a", "nan"})
+
+Pair = tuple[str, str]  # source, target
 
 
 @dataclasses.dataclass(frozen=True)
 class Votes:
     """One entry a vote. On tasks, items are (source, target) and labels ints; else all is text."""
 
-    path: epath.Path
-    on_tasks: bool
+    origin: str  # the file's name, or how the votes were made
+    on_tasks: bool = True
+    used_target_labels: bool = False
     items: list[Any] = dataclasses.field(default_factory=list)
     annotators: list[str] = dataclasses.field(default_factory=list)
     labels: list[Any] = dataclasses.field(default_factory=list)
     # Abstentions say nothing about a pair, so they are not among the votes.
-    abstained: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    abstentions: list[tuple[Pair, str]] = dataclasses.field(default_factory=list)
+    tasks: set[str] = dataclasses.field(default_factory=set)  # all that are named, rated or not
+
+    @property
+    def voters(self) -> list[str]:
+        """Every annotator, with those who only abstained."""
+        return sorted({*self.annotators, *(annotator for _, annotator in self.abstentions)})
+
+    def add(self, item: Any, annotator: str, label: Any) -> None:
+        if self.on_tasks:
+            self.tasks.update(item)
+            if label == ABSTAIN:
+                self.abstentions.append((item, annotator))
+                return
+        self.items.append(item)
+        self.annotators.append(annotator)
+        self.labels.append(label)
+
+    def entries(self) -> Iterable[tuple[Any, str, Any]]:
+        """What `add` was given, abstentions included."""
+        yield from zip(self.items, self.annotators, self.labels, strict=True)
+        yield from ((pair, annotator, ABSTAIN) for pair, annotator in self.abstentions)
 
     def consensus(self) -> Consensus:
-        sort_key = None if self.on_tasks else _numbers_first
+        sort_key = None if self.on_tasks else numbers_first
         try:
             return dawid_skene(self.items, self.annotators, self.labels, sort_key=sort_key)
         except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+            raise FileError(self.origin, str(error)) from None
 
 
-def read_votes(path: epath.PathLike, task_names: Sequence[str]) -> Votes:
-    """Reads `annotator,source,target,vote` or `item,annotator,label`."""
-    sheet = Sheet(path, [TASK_COLUMNS, PLAIN_COLUMNS])
-    votes = Votes(sheet.path, on_tasks=sheet.columns == TASK_COLUMNS)
-    for line, cells in sheet.rows():
+def read_long(sheet: Sheet, names: TaskNames) -> Votes:
+    """Reads a sheet in one of the `LONG_FORMS`."""
+    votes = Votes(sheet.path.name, on_tasks=sheet.columns != PLAIN_COLUMNS)
+    if not votes.on_tasks:
+        for _, (item, annotator, label) in sheet.rows():
+            number = whole_number(label)
+            votes.add(item, annotator, label if number is None else str(number))
+        return votes
+    unsigned: set[Pair] = set()
+    for line, (*signature, source, target, text) in sheet.rows(optional=("annotator", "vote")):
         try:
-            if votes.on_tasks:
-                _add_task_vote(votes, cells, task_names)
-            else:
-                item, annotator, label = cells
-                _add(votes, item, annotator, _plain_label(label))
+            pair = names[source], names[target]
+            if is_empty(text):
+                votes.tasks.update(pair)
+                continue
+            if not signature:
+                claim_unsigned(pair, unsigned)
+            votes.add(pair, annotator_named(*signature), vote_in(text))
         except InputError as error:
             raise sheet.error(line, str(error)) from None
-    if not votes.labels:
-        cause = "only abstentions (0)" if votes.abstained else "only a header"
-        raise InputError(f"{sheet.path}: no votes, {cause}")
     return votes
 
 
-def _add_task_vote(votes: Votes, cells: list[str], task_names: Sequence[str]) -> None:
-    annotator, source, target, text = cells
-    pair = _task(source, task_names), _task(target, task_names)
-    vote = _whole_number(text)
-    if vote not in SCALE:
+def claim_unsigned(pair: Pair, claimed: set[Pair]) -> None:
+    """Without names, a repeat may be another person's, and must not pass for one annotator's."""
+    if pair in claimed:
+        raise InputError(
+            f"{pair[0]} to {pair[1]} is given twice; if several people voted, put their names in "
+            "a column headed annotator"
+        )
+    claimed.add(pair)
+
+
+def annotator_named(text: str = UNNAMED) -> str:
+    if not text:
+        raise InputError("the annotator cell is empty")
+    return " ".join(text.lower().split())
+
+
+def vote_in(text: str) -> int:
+    vote = whole_number(text)
+    if vote is None or vote not in SCALE:
         scale = ", ".join(f"{value} {meaning}" for value, meaning in SCALE.items())
-        raise InputError(f"the vote {text[:_LONGEST_QUOTE]!r} is not on the scale ({scale})")
-    if vote == ABSTAIN:
-        votes.abstained.add(pair)
-    else:
-        _add(votes, pair, annotator, vote)
+        raise InputError(f"the vote {quoted(text)} is not on the scale ({scale})")
+    return vote
 
 
-def _add(votes: Votes, item: Any, annotator: str, label: Any) -> None:
-    votes.items.append(item)
-    votes.annotators.append(annotator)
-    votes.labels.append(label)
+def is_empty(text: str) -> bool:
+    return text.lower() in _EMPTY
 
 
-def _task(text: str, task_names: Sequence[str]) -> str:
-    name = "_".join(text.lower().replace("-", " ").split())
-    if name in task_names:
-        return name
-    nearest = difflib.get_close_matches(name[:_LONGEST_QUOTE], task_names, n=1, cutoff=0)[0]
-    raise InputError(f"unknown task {text[:_LONGEST_QUOTE]!r}; the nearest name is {nearest!r}")
-
-
-def _whole_number(text: str) -> int | None:
+def whole_number(text: str) -> int | None:
     match = _WHOLE_NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
     return int(match[1]) if match else None
 
 
-def _plain_label(text: str) -> str:
-    number = _whole_number(text)
-    return text if number is None else str(number)
-
-
-def _numbers_first(text: str) -> tuple[float, str]:
+def numbers_first(text: str) -> tuple[float, str]:
     return float(text) if is_number(text) else float("inf"), text

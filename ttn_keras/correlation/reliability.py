@@ -1,0 +1,47 @@
+"""Each annotator's reliability, in words."""
+
+import collections
+import statistics
+
+from ttn_keras.correlation.dawid_skene import Consensus
+from ttn_keras.correlation.names import quoted
+from ttn_keras.correlation.votes import Votes, numbers_first
+
+MOST_LISTED = 10
+
+
+def reliability_notes(votes: Votes, consensus: Consensus, in_full: bool = False) -> tuple[str, ...]:
+    """A sentence an annotator, least reliable first. A crowd is summed up unless `in_full`."""
+    cast = collections.Counter(votes.annotators)
+    abstained = collections.Counter(annotator for _, annotator in votes.abstentions)
+    rated = set(zip(votes.items, votes.annotators, strict=True))
+    raters = collections.Counter(item for item, _ in rated)
+    # Whoever shares no item with anyone is right by default, which is no evidence.
+    checked = {annotator for item, annotator in rated if raters[item] > 1}
+    reliability = {
+        annotator: round(float(share), 2)
+        for annotator, share in zip(consensus.annotators, consensus.reliability, strict=True)
+        if annotator in checked
+    }
+
+    def sentence(annotator: str) -> str:
+        if annotator in reliability:
+            verdict = f"reliability {reliability[annotator]:.2f}"
+        else:
+            cause = "nobody else rated the same" if cast[annotator] else "they only abstained"
+            verdict = f"reliability unknown, as {cause}"
+        counts = f"votes: {cast[annotator]:,}"
+        if abstained[annotator]:
+            counts += f", abstentions: {abstained[annotator]:,}"
+        return (
+            f"Annotator {repr(annotator) if in_full else quoted(annotator)}: {verdict} ({counts})."
+        )
+
+    voters = sorted(votes.voters, key=lambda name: (reliability.get(name, 2), numbers_first(name)))
+    if in_full or len(voters) <= MOST_LISTED:
+        return tuple(map(sentence, voters))
+    summary = f"{len(voters):,} annotators"
+    if reliability:
+        summary += f", of median reliability {statistics.median(reliability.values()):.2f}"
+    summary += f"; {MOST_LISTED} follow, least reliable first."
+    return (summary, *map(sentence, voters[:MOST_LISTED]))
