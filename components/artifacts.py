@@ -11,6 +11,7 @@ from ttn_keras.cache import Result, StageCache
 from ttn_keras.correlation.gamma import Gamma
 from ttn_keras.methods.method import Workshop
 from ttn_keras.models.tsn import NetworkSpec
+from ttn_keras.tasks.python import load_python_tasks
 from ttn_keras.training.known import KnownTasks
 
 
@@ -34,6 +35,7 @@ class Stages(Artifact):
 
 def open_plan(plan_json: str) -> tuple[Plan, StageCache]:
     plan = Plan.model_validate_json(plan_json)
+    load_python_tasks(plan.tasks)
     return plan, StageCache(plan.cache, tensorboard=epath.Path(plan.out) / "tensorboard")
 
 

@@ -1,12 +1,13 @@
-"""The component that turns votes into Γ."""
+"""The component that makes Γ."""
 
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import Stages, open_plan
 from ttn_keras.cache import Output
-from ttn_keras.correlation.gamma import Gamma, load_votes
+from ttn_keras.correlation.gamma import Gamma
 from ttn_keras.evaluation.pictures import gamma_picture
+from ttn_keras.methods.relating import relate_tasks
 from ttn_keras.training.summaries import write_pictures
 
 
@@ -19,9 +20,12 @@ def store_gamma(
 
 @component
 def Correlation(
-    plan_json: Parameter[str], records: InputArtifact[Stages], gamma: OutputArtifact[Stages]
+    plan_json: Parameter[str],
+    known: InputArtifact[Stages],
+    derived: InputArtifact[Stages],
+    rooms: InputArtifact[Stages],
+    gamma: OutputArtifact[Stages],
 ) -> None:
-    """Waits for the checked `records`, so that bad data leaves an earlier run's events whole."""
     plan, cache = open_plan(plan_json)
-    matrix = load_votes(plan.votes)
+    matrix = relate_tasks(plan, cache, known.only(), derived.get(), rooms.get())
     gamma.put({"gamma": cache.run("gamma", store_gamma, matrix, plan.known, plan.targets)})

@@ -19,7 +19,7 @@ def Evaluator(
     scores: OutputArtifact[Stages],
 ) -> None:
     plan, cache = open_plan(plan_json)
-    inputs = test_inputs.get()[all_tasks()[task].view.name]
+    inputs = test_inputs.get()[all_tasks(plan.facts.tasks)[task].view.name]
     rivals = list(models_to_score(models.get(), task).items())
     result = cache.run(
         f"predictions/{task}", evaluate_models, records.only(), inputs, rivals, plan.facts.border

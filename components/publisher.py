@@ -12,6 +12,7 @@ from ttn_keras.serving.acceptance import Verdict
 @component
 def Publisher(
     plan_json: Parameter[str],
+    records: InputArtifact[Stages],
     gamma: InputArtifact[Stages],
     models: InputArtifact[Stages],
     scores: InputArtifact[list[Stages]],
@@ -26,6 +27,7 @@ def Publisher(
         {task: result for stages in scores for task, result in stages.get().items()},
         {task: Verdict.load(result) for task, result in verdicts.get().items()},
         left_out.get().values(),
-        read_gamma(gamma).provenance,
+        read_gamma(gamma),
+        records.only(),
     )
     publish(plan, models.get(), exports.get(), results)

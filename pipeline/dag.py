@@ -53,7 +53,8 @@ def build_pipeline(plan: Plan) -> Pipeline:
     records = add(AnomalyGate, records=unchecked, anomalies=validator.outputs["anomalies"]).checked
 
     labels, encoded = add(Labels, records=records), add(Encode, records=records)
-    gamma = add(Correlation, records=records).gamma
+    rooms = add(Rooms, records=records).rooms
+    gamma = add(Correlation, known=labels.known, derived=labels.derived, rooms=rooms).gamma
     known = {"inputs": encoded.inputs, "known": labels.known}
     trunk = add(TrunkTrainer, **known).trunk
     bank = add(BankTrainer, **known, trunk=trunk).bank
@@ -66,7 +67,7 @@ def build_pipeline(plan: Plan) -> Pipeline:
         bank=bank,
         ttnet=ttnet,
         derived=labels.derived,
-        rooms=add(Rooms, records=records).rooms,
+        rooms=rooms,
     )
     models = add(
         LabelledTrainer,
@@ -83,6 +84,7 @@ def build_pipeline(plan: Plan) -> Pipeline:
     exports = add(Exporter, models=models, verdicts=verdicts).exports
     add(
         Publisher,
+        records=records,
         gamma=gamma,
         models=models,
         scores=union(scores),

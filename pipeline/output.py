@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -54,3 +54,7 @@ def noise_sent_to(log: Path) -> Iterator[None]:
             for descriptor, original in originals.items():
                 os.dup2(original, descriptor)
                 os.close(original)
+
+
+def quietly() -> AbstractContextManager:
+    return noise_sent_to(Path(os.devnull))

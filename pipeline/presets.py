@@ -5,9 +5,10 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
         "draws": 2,
+        "most_known": 10,
         "beam": {"workers": 1},
         "ingest": {"max_side": 64},
-        "demo": {"buildings": 12, "points": 16, "views": 2, "size": 32},
+        "demo": {"buildings": 12, "points": 11, "views": 3, "size": 32},
         "rooms": {"buildings": 14, "points": 16, "photos": 8},
         "model": {"encoder": "small", "image_size": 32, "widths": [16, 16]},
         "trunk": {"steps": 60, "embedding_layers": 2},

@@ -1,12 +1,11 @@
 """One whole run, from a configuration to its table."""
 
-import os
 from pathlib import Path
 
 from absl import logging
 from etils import epath
 
-from pipeline.output import claimed, noise_sent_to
+from pipeline.output import claimed, noise_sent_to, quietly
 from schemas.config import Config
 from schemas.results import Results
 from ttn_keras.stored import read_document
@@ -14,7 +13,7 @@ from ttn_keras.stored import read_document
 
 def run(config: Config) -> str:
     """Returns the summary to print. Imports wait until their noise has somewhere to go."""
-    with noise_sent_to(Path(os.devnull)):
+    with quietly():
         from pipeline.planning import make_plan
 
         plan = make_plan(config)

@@ -12,8 +12,8 @@ from etils import epath
 
 from pipeline.presets import PRESETS
 from schemas.config import Config
-from ttn_keras.data.sources.files import read_text
 from ttn_keras.errors import InputError
+from ttn_keras.sheet import read_text
 
 Tree = dict[str, Any]
 

@@ -4,9 +4,6 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -16,26 +13,17 @@ from pydantic import (
     model_validator,
 )
 
+from schemas.base import Names, Settings, Share
+from schemas.reading import ReadSettings
+from schemas.tasks import OwnTask, TaskFacts, TaskName
 
-def _split_names(value: Any) -> Any:
-    if isinstance(value, str):
-        value = re.split(r"[,;\s]+", value)
-    if isinstance(value, list | tuple):
-        return tuple(dict.fromkeys(str(name).strip().lower() for name in value if name))
-    return value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_names), Field(min_length=1)]
-Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+MEASURED = "measured"  # in place of a file of votes
 
 
 class IngestSettings(Settings):
     max_side: int = Field(default=256, ge=32)
     shard_size: PositiveInt = 128
+    max_damage: Share = 0.1  # the share of images that may have a damaged file
 
 
 class BeamSettings(Settings):
@@ -88,10 +76,11 @@ class Steps(Settings):
 class Schedule(Steps):
     max_epochs: PositiveInt = 30  # caps the steps when there are few labels
     start_share: Share = 0.0  # of the starting weights, averaged into the result
+    freeze_encoder: bool = False
 
 
 class TrunkSettings(Steps):
-    code_length: int = Field(default=100, ge=26)
+    code_length: int = Field(default=100, ge=2)
     embedding_layers: PositiveInt = 8
 
 
@@ -114,6 +103,7 @@ class TTNetSettings(Settings):
     width: PositiveInt = 64
     hide_own_input: bool = True
     correction: bool = True
+    snapshots: NonNegativeInt = 0  # copies of its weights, kept at even steps through training
 
 
 class TrustSettings(Settings):
@@ -137,7 +127,10 @@ class Config(Settings):
     cache: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**31)
     draws: PositiveInt = 3
+    most_known: int = Field(default=26, ge=2)  # caps the known tasks that are chosen by default
+    tasks: dict[TaskName, OwnTask] = {}
 
+    read: ReadSettings = ReadSettings()
     beam: BeamSettings = BeamSettings()
     ingest: IngestSettings = IngestSettings()
     demo: DemoSettings = DemoSettings()
@@ -153,6 +146,10 @@ class Config(Settings):
         steps=240, batch_size=4, learning_rate=0.002, max_epochs=24, start_share=0.5
     )
 
+    @property
+    def votes_file(self) -> str | None:
+        return None if self.votes == MEASURED else self.votes
+
     @field_validator("labels", mode="before")
     @classmethod
     def _count_share_or_all(cls, value: Any) -> str:
@@ -166,11 +163,13 @@ class Config(Settings):
 class DataFacts(Settings):
     """What planning found out about the data."""
 
-    classes: int
+    tasks: TaskFacts
     rendered: bool
     border: int
     data_id: str = ""
     derivable: list[str] = []
+    notes: list[str] = []
+    heads: dict[str, int] = {}  # for each kind of output in the run, its widest task's channels
     # For each target, how many of its labels are read because a known task is made from them.
     read_through_known: dict[str, int] = {}
 

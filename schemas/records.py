@@ -24,5 +24,19 @@ DENSE_FIELDS = {
     "edge_occlusion": DenseField("<f2", 1),
     "edge_texture": DenseField("<f2", 1),
     "segment_semantic": DenseField("<f2", 1),
+    "principal_curvature": DenseField("<f2", 2),
+    "keypoints2d": DenseField("<f2", 1),
+    "keypoints3d": DenseField("<f2", 1),
+    "segment_unsup2d": DenseField("<f2", 1),
+    "segment_unsup25d": DenseField("<f2", 1),
 }
-VECTOR_FIELDS = {"vanishing_point": 9, "room_layout": 9, "fixated_pose": 6, "nonfixated_pose": 6}
+VECTOR_FIELDS = {
+    "vanishing_point": 9,
+    "room_layout": 9,
+    "fixated_pose": 6,
+    "nonfixated_pose": 6,
+    "egomotion": 18,
+    "point_matching": 1,
+    "class_object": 1000,
+    "class_scene": 63,
+}

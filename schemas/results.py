@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from schemas.tasks import TaskFacts
+
 Metrics = dict[str, float]
 
 
@@ -58,17 +60,21 @@ class Results(BaseModel):
     decisions: list[Decision] = []
     leave_one_out: list[LeftOut] = []
     gamma: str = ""
+    headlines: dict[str, list[str]] = {}  # each task's main metrics
+    notes: list[str] = []  # on the data and on Γ
+    damaged: dict[str, str] = {}  # the cause, for each file that was skipped
 
 
 class ModelCard(BaseModel):
     format: int = 1
     task: str
     unit: str
-    classes: int
+    task_facts: TaskFacts
     method: str
     target_labels: int
     evidence: Evidence
     ttnet_leave_one_out: list[LeftOut]
+    gamma: str
     known_tasks: list[str]
     given_away_by: list[str]
     note: str

@@ -11,7 +11,7 @@ from ttn_keras.data.rendered.writer import write_building, write_split_file
 from ttn_keras.geometry.camera import POSE_TO_IMAGE
 
 
-def write_taskonomy_folder(root, buildings=4, points=6, views=2, size=32, seed=0):
+def write_taskonomy_folder(root, buildings=4, points=4, views=3, size=32, seed=0):
     for index in range(buildings):
         write_building(root, seed, index, RenderSettings(size, size, points, views))
     write_split_file(root, buildings)

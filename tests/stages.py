@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from schemas.config import BankSettings, ModelSettings, TrunkSettings
+from schemas.tasks import TaskFacts
 from ttn_keras.cache import StageCache
 from ttn_keras.correlation.gamma import default_gamma
 from ttn_keras.data import records
@@ -15,8 +16,11 @@ from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.trunk import train_trunk
 
 KNOWN = ["autoencoding", "reshading", "vanishing_point"]
+FACTS = TaskFacts()
 SPEC = NetworkSpec(
-    settings=ModelSettings(encoder="small", image_size=32, widths=(16, 16)), classes=17
+    settings=ModelSettings(encoder="small", image_size=32, widths=(16, 16)),
+    tasks=FACTS,
+    heads={"dense": 3, "classes": 17, "regions": 8, "vector": 9, "class": 81, "pair": 6},
 )
 BANK = BankSettings(members=6, images=8, epochs=2, generated_tasks=4, generated_steps=2)
 
@@ -32,7 +36,7 @@ def train_to_the_bank(data, cache_folder, trunk_steps):
     cache = StageCache(cache_folder)
     stored = cache.run("records", write_records, open_source(data))
     inputs = cache.run("inputs", prepare_inputs, stored, records.POOL, SPEC.settings, "plain", True)
-    labels = cache.run("labels", prepare_labels, stored, KNOWN, 17, 16)
+    labels = cache.run("labels", prepare_labels, stored, KNOWN, FACTS, 16)
     known = KnownTasks(SPEC, KNOWN, labels, {"plain": inputs})
     settings = TrunkSettings(steps=trunk_steps, embedding_layers=2)
     trunk = cache.run("trunk", train_trunk, known, settings, 0)

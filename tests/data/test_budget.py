@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from etils import epath
 
-from ttn_keras.cache import Result, StageCache
+from schemas.tasks import TaskFacts
+from ttn_keras.cache import Output, Result, StageCache
 from ttn_keras.data.budget import draw_labels, folds, label_count
-from ttn_keras.data.labels import LabelSet, LabelWriter
+from ttn_keras.data.labels import LabelSet, write_labels
 from ttn_keras.data.records import Manifest
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.sample import Sample
@@ -12,15 +13,14 @@ from ttn_keras.tasks.sample import Sample
 DEPTH = all_tasks()["depth_zbuffer"]
 
 
-def write_labels(folder, train, val=0):
+def depth_labels(folder, train, val=0):
     """Photo n is n + 1 metres deep."""
     ids = [str(number) for number in range(train + val)]
     stage = Result(epath.Path(folder) / "labels")
-    manifest = Manifest(ids={"train": ids[:train], "val": ids[train:]})
-    with LabelWriter(stage.folder, DEPTH, 2, manifest) as writer:
-        for id_ in ids:
-            labels = {DEPTH.name: np.full((2, 2, 1), int(id_) + 1, np.float32)}
-            writer.add(Sample(id_, np.zeros((2, 2, 3), np.uint8), labels=labels))
+    Manifest(ids={"train": ids[:train], "val": ids[train:]}).save(stage.folder)
+    photo = np.zeros((2, 2, 3), np.uint8)
+    samples = (Sample(n, photo, labels={DEPTH.name: np.full((2, 2, 1), int(n) + 1.0)}) for n in ids)
+    write_labels(Output(stage.folder, stage.folder), stage, [DEPTH], 2, samples)
     return stage
 
 
@@ -49,10 +49,10 @@ def test_a_budget_allows_this_many_labels(budget, available, count):
 
 
 def test_draws_of_one_seed_nest_and_hold_no_other_label(tmp_path):
-    everything, cache = write_labels(tmp_path, 90, 10), StageCache(tmp_path / "cache")
+    everything, cache = depth_labels(tmp_path, 90, 10), StageCache(tmp_path / "cache")
 
     def draw(count, seed):
-        stage = cache.run("draw", draw_labels, everything, DEPTH.name, count, seed)
+        stage = cache.run("draw", draw_labels, everything, DEPTH.name, TaskFacts(), count, seed)
         labels = LabelSet(stage, DEPTH)
         on_disk = np.fromfile(stage.folder / DEPTH.name / "labels.rows", np.float32)
         assert set(on_disk - 1) == set(photos_of(labels))
@@ -77,7 +77,7 @@ def test_draws_of_one_seed_nest_and_hold_no_other_label(tmp_path):
     ],
 )
 def test_folds_hold_out_neighbours_and_fit_on_the_rest(tmp_path, train, val, held_out):
-    pairs = folds(LabelSet(write_labels(tmp_path, train, val), DEPTH))
+    pairs = folds(LabelSet(depth_labels(tmp_path, train, val), DEPTH))
     assert [photos_of(held) for _, held in pairs] == [list(run) for run in held_out]
     for fit, held in pairs:
         assert sorted(photos_of(fit) + photos_of(held)) == list(range(train + val))

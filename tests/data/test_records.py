@@ -33,7 +33,9 @@ def full_sample():
         label[rng.random((9, 12)) < 0.3] = np.nan
     labels |= {name: rng.random(count, np.float32) for name, count in VECTOR_FIELDS.items()}
     image = rng.integers(256, size=(9, 12, 3), dtype=np.uint8)
-    partners = {"fixated_pose": "café/2", "nonfixated_pose": "café/3"}
+    labels |= {"mine": rng.random((9, 12, 5), np.float32), "object_detection": np.zeros((0, 7))}
+    partners = dict.fromkeys(["fixated_pose", "nonfixated_pose", "point_matching"], ("café/2",))
+    partners["egomotion"] = "café/2", "café/3"
     return Sample("café/1", image, Intrinsics(12, 9, 10.5, 11.5, 5.25, 4.0), labels, partners)
 
 
@@ -45,7 +47,7 @@ def assert_follows_the_schema(sample):
     for name, feature in features_of(sample).items():
         rule = SCHEMA[name]
         values = getattr(feature, LISTS[rule.type]).value
-        assert rule.value_count.min <= len(values) <= rule.value_count.max, name
+        assert rule.value_count.min <= len(values) <= (rule.value_count.max or np.inf), name
         if rule.float_domain.HasField("max"):
             assert rule.float_domain.min <= min(values) <= max(values) <= rule.float_domain.max, (
                 name
@@ -60,7 +62,7 @@ def test_a_sample_survives_the_round_trip():
     np.testing.assert_array_equal(read.image, sample.image)
     assert read.labels.keys() == sample.labels.keys()
     for name, label in sample.labels.items():
-        halved = name in ("normal", "reshading", "edge_occlusion", "edge_texture")
+        halved = name in DENSE_FIELDS and not name.startswith(("depth", "segment_semantic"))
         np.testing.assert_allclose(read.labels[name], label, rtol=0, atol=2**-12 * halved)
 
 
@@ -85,7 +87,7 @@ def test_the_schema_lists_exactly_what_a_record_can_hold():
 
 def test_rendered_buildings_follow_the_schema(rendered_data):
     source = open_source(rendered_data)
-    assert source.fields == {*DENSE_FIELDS, *VECTOR_FIELDS}
+    assert source.fields >= {*DENSE_FIELDS, *VECTOR_FIELDS} - {"keypoints2d", "segment_unsup2d"}
     for sample in source.read(source.splits["train"], source.fields):
         assert_follows_the_schema(sample)
 

@@ -6,12 +6,14 @@ from schemas.config import ModelSettings
 from tests.stages import SPEC
 from ttn_keras.models.frontend import feature_moments
 from ttn_keras.models.task_embedding import orthogonal_codes
-from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.models.tsn import TaskSwitchingNetwork
 from ttn_keras.models.ttnet import vote_weights, weighted_mean
 from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.tasks.registry import all_tasks
 
-ON_DINOV2 = NetworkSpec(settings=ModelSettings(image_size=56, widths=(16, 16, 16, 8)), classes=5)
+ON_DINOV2 = SPEC.model_copy(
+    update={"settings": ModelSettings(image_size=56, widths=(16, 16, 16, 8))}
+)
 INSTANCE_NORM = SPEC.model_copy(
     update={"settings": SPEC.settings.model_copy(update={"norm_groups": -1})}
 )
@@ -25,7 +27,7 @@ def network(request):
 def random_batch(network, task, count=2):
     rng, encoder = np.random.default_rng(0), network.encoder
     images = []
-    for _ in range(task.kind.images):
+    for _ in range(task.images):
         side = encoder.image_side
         images.append({"image": rng.integers(256, size=(count, side, side, 3), dtype=np.uint8)})
         if encoder.feature_shape:
@@ -34,7 +36,8 @@ def random_batch(network, task, count=2):
 
 
 @pytest.mark.parametrize(
-    "name", ["normal", "reshading", "segment_semantic", "vanishing_point", "fixated_pose"]
+    "name",
+    ["normal", "reshading", "segment_semantic", "vanishing_point", "class_scene", "egomotion"],
 )
 def test_the_mask_is_exactly_what_affects_a_tasks_output(network, name):
     task = network.spec.task(name)
@@ -80,3 +83,10 @@ def test_feature_moments_match_numpy_over_uneven_batches():
     parts = features[:, :1], features[:, 1:]
     expected = [[part.mean((0, 1)), part.std((0, 1))] for part in parts]
     np.testing.assert_allclose(feature_moments([features[:8], features[8:]]), expected, atol=1e-3)
+
+
+def test_a_triplet_is_its_three_pairs(network):
+    triplet, pair = all_tasks()["egomotion"], all_tasks()["fixated_pose"]
+    (a, b, c), theta = random_batch(network, triplet)
+    pairs = [network.run(pair, views, theta).raw for views in ([a, b], [a, c], [b, c])]
+    np.testing.assert_allclose(network.run(triplet, [a, b, c], theta).raw, np.hstack(pairs))

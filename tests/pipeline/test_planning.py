@@ -1,3 +1,4 @@
+import itertools
 import shutil
 
 import pytest
@@ -7,14 +8,14 @@ from pipeline.settings import load_config
 from tests.folders import write_rgbd_folder
 from ttn_keras.errors import InputError
 
-FROM_PHOTOS = {"autoencoding", "denoising", "edge_texture", "colorization"}
+FROM_PHOTOS = {
+    *("autoencoding", "denoising", "inpainting", "colorization", "jigsaw"),
+    *("edge_texture", "keypoints2d", "segment_unsup2d", "random_projection"),
+}
 FROM_BUILDINGS = FROM_PHOTOS | {
-    "edge_occlusion",
-    "vanishing_point",
-    "depth_euclidean",
-    "reshading",
-    "segment_semantic",
-    "nonfixated_pose",
+    *("segment_unsup25d", "depth_euclidean", "principal_curvature", "reshading", "edge_occlusion"),
+    *("keypoints3d", "segment_semantic", "class_object", "class_scene", "vanishing_point"),
+    *("nonfixated_pose", "egomotion", "point_matching"),
 }
 FOUR_TARGETS = ("normal", "depth_zbuffer", "room_layout", "fixated_pose")
 
@@ -42,7 +43,7 @@ def assert_refused(cause, **flags):
 
 
 @pytest.mark.parametrize("on_disk", [False, True], ids=["demo", "taskonomy"])
-def test_buildings_give_ten_known_tasks_and_four_derivable_targets(rendered_data, on_disk):
+def test_buildings_give_22_known_tasks_and_four_derivable_targets(rendered_data, on_disk):
     made = plan(data=rendered_data) if on_disk else plan()
     assert (set(made.known), made.targets) == (FROM_BUILDINGS, FOUR_TARGETS)
     assert made.labels == ("all" if on_disk else "0")
@@ -85,6 +86,22 @@ def test_any_task_can_be_known_or_a_target(rendered_data):
     assert plan(data=rendered_data, known="normal,denoising").targets == FOUR_TARGETS[1:]
 
 
+def test_named_sets_nest_and_the_six_are_the_papers():
+    sets = [plan(known=f"TTNet{size}").known for size in (4, 6, 8, 10, 15, 18, 20)]
+    assert list(map(len, sets)) == [4, 6, 8, 10, 15, 18, 20]
+    assert all(set(small) < set(large) for small, large in itertools.pairwise(sets))
+    assert set(sets[1]) == {
+        *("autoencoding", "denoising", "edge_texture"),
+        *("edge_occlusion", "vanishing_point", "colorization"),
+    }
+
+
+def test_classes_that_give_the_targets_edges_are_not_known_by_default(rgbd):
+    assert "segment_semantic" not in plan(data=rgbd, targets="edge_semantic").known
+    flags = {"known": "denoising,segment_semantic", "targets": "edge_semantic", "labels": 3}
+    assert_refused("made from the same segment_semantic labels", data=rgbd, **flags)
+
+
 def test_chosen_methods_always_come_with_ttnet_and_the_mean_label():
     assert set(plan(methods="supervised").methods) == {"supervised", "ttnet", "mean_label"}
 
@@ -107,7 +124,7 @@ def test_a_saved_plan_gives_the_same_plan(rgbd, tmp_path):
 def test_nyuv2_gets_the_documented_defaults(shared_data):
     made = plan(data=shared_data / "nyuv2", labels=795)
     assert set(made.known) == FROM_PHOTOS | {"segment_semantic"}
-    assert (made.targets, made.facts.classes, made.facts.border) == (FOUR_TARGETS[:2], 39, 8)
+    assert (made.targets, made.facts.tasks.classes, made.facts.border) == (FOUR_TARGETS[:2], 39, 8)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +138,8 @@ def test_nyuv2_gets_the_documented_defaults(shared_data):
         ({"targets": "room_layout"}, "data: cannot label room_layout"),
         ({"targets": "fixated_pose"}, "data: cannot label fixated_pose"),
         ({"known": "denoising,vanishing_point"}, "data: cannot label vanishing_point"),
+        ({"targets": "random_projection"}, "random_projection is a source only"),
+        ({"known": "ttnet6"}, "data: cannot label vanishing_point"),
         ({"labels": 10}, "has 9 training labels for normal"),
     ],
 )

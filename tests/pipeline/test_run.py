@@ -28,7 +28,7 @@ ZERO_LABEL = [
     "gamma_weighted",
     "ttnet_shuffled",
 ]
-TRAINING_VIEWS = 10 * 16 * 2
+TRAINING_VIEWS = 10 * 11 * 3
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_every_method_has_a_row_that_states_its_labels(out, task):
     )
     for method, count in (labels | {"ttnet_ls": TRAINING_VIEWS // 5}).items():
         found = row(results, task, method)
-        assert (found["target_labels"], found["examples"]) == (count, 2 * 16 * 2)
+        assert (found["target_labels"], found["examples"]) == (count, 2 * 11 * 3)
         assert np.isfinite([found["metrics"][key] for key in TARGETS[task].split()]).all()
         assert (out / "models" / task / method / "model.json").exists()
     wins = [
@@ -145,7 +145,11 @@ def depth_in_the_wrong_unit(folder):
             ["--votes", "{data}/votes.csv"],
             "votes.csv, line 2",
         ),
-        (lambda data: (data / "rgb/0003.png").write_text("?"), [], "0003.png: cannot be read"),
+        (
+            lambda data: [(data / f"rgb/000{n}.png").write_text("?") for n in (1, 2)],
+            [],
+            "0001.png: cannot be read",
+        ),
         (depth_in_the_wrong_unit, [], "depth_zbuffer/median"),
     ],
 )

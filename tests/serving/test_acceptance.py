@@ -68,11 +68,11 @@ def test_only_a_different_model_gets_a_new_version(tmp_path):
     blanks = {
         name: [] for name in ("ttnet_leave_one_out", "known_tasks", "given_away_by", "limits")
     }
-    words = dict.fromkeys(("unit", "method", "note", "data_id"), "")
+    words = dict.fromkeys(("unit", "method", "note", "gamma", "data_id"), "")
     for model_id, expected in ("a", [1]), ("a", [1]), ("b", [1, 2]):
         card = ModelCard(
             task="normal",
-            classes=1,
+            task_facts=SPEC.tasks,
             target_labels=0,
             evidence=evidence(0),
             model_id=model_id,

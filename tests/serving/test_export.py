@@ -77,3 +77,24 @@ def test_encoded_photos_are_turned_upright_as_pillow_turns_them(orientation, byt
     Image.fromarray(photos(16, 24)).save(file, "JPEG", exif=exif)
     upright = ImageOps.exif_transpose(Image.open(file))
     np.testing.assert_array_equal(decode_photos(tf.constant([file.getvalue()]))[0], upright)
+
+
+@pytest.mark.parametrize(
+    ("task", "inputs", "shape"),
+    [
+        ("egomotion", ["image_a", "image_b", "image_c"], (2, 18)),
+        ("segment_unsup2d", ["image"], (2, 21, 30, 1)),
+        ("jigsaw", ["image"], (2, 100)),
+    ],
+)
+def test_triplets_regions_and_classes_are_served(export, task, inputs, shape):
+    serve = export(task).signatures["serving_default"]
+    assert serve(**dict.fromkeys(inputs, photos(2, 21, 30)))[task].shape == shape
+
+
+def test_inpainting_cannot_see_the_centre(export):
+    serve, photo = export("inpainting").signatures["serving_default"], photos(1, 32, 32)
+    centre, rim = photo.copy(), photo.copy()
+    centre[:, 8:24, 8:24] = rim[:, :8] = 0
+    whole, *changed = (serve(image=x)["inpainting"].numpy() for x in (photo, centre, rim))
+    assert [np.array_equal(whole, x) for x in changed] == [True, False]

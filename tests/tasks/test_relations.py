@@ -8,9 +8,14 @@ from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.geometry.layout import layout_label, layout_surfaces, vanishing_label
 from ttn_keras.geometry.pose import relative_pose
 from ttn_keras.geometry.pose_graph import PoseGraph
+from ttn_keras.tasks import relations
 from ttn_keras.tasks.registry import all_tasks
-from ttn_keras.tasks.relations import RELATIONS, find_chain, follow_chain
+from ttn_keras.tasks.relations import RELATIONS, follow_chain
 from ttn_keras.tasks.sample import Sample
+
+
+def find_chain(known, target):
+    return relations.find_chain(known, all_tasks()[target])
 
 
 def distance_of(depth, camera):

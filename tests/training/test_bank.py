@@ -13,13 +13,14 @@ from ttn_keras.training.trunk import Trunk
 def loss_of(network, trained, name, theta):
     examples = trained.known.examples(name)
     batch = examples.batch(np.arange(len(examples)), np.random.default_rng(0))
-    return float(np.mean(network.loss(name, batch, np.tile(theta, (len(examples), 1)))))
+    task, thetas = examples.labels.task, np.tile(theta, (len(examples), 1))
+    return float(np.mean(task.loss(network.run(task, batch["images"], thetas).raw, batch["label"])))
 
 
 @pytest.mark.parametrize("name", KNOWN)
 def test_the_trunk_and_every_member_beat_a_blank_theta(trained, name):
     trunk, bank = Trunk.load(trained.trunk), Bank(trained.bank)
-    network, members = trunk.network(), bank.members[name][np.arange(BANK.members)]
+    network, members = trunk.bench().network, bank.members[name][np.arange(BANK.members)]
     blank = loss_of(network, trained, name, np.zeros_like(members[0]))
     for theta in (trunk.thetas[name], *members):
         assert loss_of(network, trained, name, theta) < 0.9 * blank
@@ -47,7 +48,7 @@ def test_each_member_keeps_to_one_sample_drawn_with_replacement():
 
 def test_a_member_does_not_depend_on_the_others_in_its_group(trained):
     trunk, examples = Trunk.load(trained.trunk), trained.known.examples("reshading")
-    fitter = GroupFitter(trunk.network(), BANK)
+    fitter = GroupFitter(trunk.bench(), BANK)
 
     def fit(others):
         indices = np.r_[np.arange(4), np.full(4 * (GROUP - 1), others)]

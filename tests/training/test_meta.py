@@ -12,9 +12,11 @@ TASK = 1  # reshading
 
 
 def make(trained, **settings):
+    bench = Trunk.load(trained.trunk).bench()
     keras.utils.set_random_seed(0)
-    network = Trunk.load(trained.trunk).network()
-    return MetaTrainer(network, Bank(trained.bank), TTNetSettings(width=16, **settings)), network
+    return MetaTrainer(
+        bench, Bank(trained.bank), TTNetSettings(width=16, **settings)
+    ), bench.network
 
 
 def step(meta, trained, mode, task=TASK, rate=0.01, gamma=None):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from schemas.tasks import TaskFacts
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.data.rows import RowWriter
@@ -24,9 +25,11 @@ def label_count(budget: str, available: int) -> int:
     return min(int(budget), available)
 
 
-def draw_labels(out: Output, labels: Result, task: str, count: int, seed: int) -> None:
+def draw_labels(
+    out: Output, labels: Result, task: str, facts: TaskFacts, count: int, seed: int
+) -> None:
     """Stage: copies `count` labels, chosen without looking at them. Draws of one seed nest."""
-    everything = LabelSet(labels, all_tasks()[task])
+    everything = LabelSet(labels, all_tasks(facts)[task])
     drawn = everything[np.sort(np.random.default_rng(seed).permutation(len(everything))[:count])]
     for name, column in everything.columns.items():
         with RowWriter(out.folder / task / name) as writer:

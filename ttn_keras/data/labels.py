@@ -1,21 +1,22 @@
 """One task's labels at training size. A folder holds only the labels that its reader may see."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, replace
 
 import numpy as np
 from etils import epath
 
+from schemas.tasks import TaskFacts
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.inputs import input_row
 from ttn_keras.data.records import POOL, Manifest, read_samples
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.progress import progress
-from ttn_keras.tasks.registry import all_tasks
-from ttn_keras.tasks.sample import Sample, resize_label
+from ttn_keras.tasks.registry import task_named
+from ttn_keras.tasks.sample import Sample
 from ttn_keras.tasks.task import Task
 
 COLUMNS = ("labels", "inputs", "cameras", "is_val")
@@ -57,8 +58,7 @@ class LabelSet:
 
     def read(self, variants: np.ndarray | int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The labels, and the [examples, images] input rows that they belong to."""
-        chosen = np.arange(len(self)), variants
-        labels, rows = (self.columns[name][self.members][chosen] for name in ("labels", "inputs"))
+        labels, rows = (self.columns[n].parts(self.members, variants) for n in ("labels", "inputs"))
         return labels, rows
 
     def first_inputs(self) -> np.ndarray:
@@ -76,7 +76,7 @@ class LabelSet:
         return self.task.mean(label for chunk in self.chunks() for label in chunk.read()[0])
 
 
-class LabelWriter(ExitStack):
+class _LabelWriter(ExitStack):
     """Writes what a `LabelSet` reads."""
 
     def __init__(self, folder: epath.Path, task: Task, side: int, manifest: Manifest) -> None:
@@ -89,15 +89,16 @@ class LabelWriter(ExitStack):
     def add(self, sample: Sample) -> None:
         task = self._task
         label = task.label(sample)
-        if label is None:
-            return
-        label = resize_label(task.name, label, (self._side, self._side))
         positions = image_positions(task, sample, self._positions)
+        if label is None or not positions:
+            return
+        label = task.resize(label, (self._side, self._side))
         orders = [(label, positions)]
         if len(positions) > 1:
             orders.append((task.swap(label), positions[::-1]))
-        labels = [label for label, _ in orders] + [task.flip(label) for label, _ in orders]
-        inputs = [[input_row(p, m) for p in order] for m in (False, True) for _, order in orders]
+        variants = [(m, *order) for m in (False, task.mirrors) for order in orders]
+        labels = [task.flip(label) if mirrored else label for mirrored, label, _ in variants]
+        inputs = [[input_row(p, mirrored) for p in order] for mirrored, _, order in variants]
         row: tuple[np.ndarray, ...] = (
             np.array(labels, np.float32),
             np.array(inputs, np.int64),
@@ -109,28 +110,33 @@ class LabelWriter(ExitStack):
 
 
 def image_positions(task: Task, sample: Sample, positions: Mapping[str, int]) -> list[int]:
-    """The positions of the one or two images that the task's model is shown."""
-    ids = [sample.id, sample.partners[task.name]] if task.kind.images > 1 else [sample.id]
-    return [positions[id_] for id_ in ids]
+    """The positions of the images that the task's model is shown, or none if one is lacking."""
+    ids = sample.id, *sample.partners.get(task.name, ())
+    found = [positions[id_] for id_ in ids if id_ in positions]
+    return found if len(found) == task.images else []
 
 
-def samples_with_only(records: Result, tasks: Sequence[str]) -> Iterator[Sample]:
-    """The training and validation samples, with every other task's label taken out."""
+def samples_with_only(records: Result, fields: Collection[str]) -> Iterator[Sample]:
+    """The training and validation samples, with every other label taken out."""
     for sample in read_samples(records.folder, *POOL):
-        yield replace(sample, labels={n: v for n, v in sample.labels.items() if n in tasks})
+        yield replace(sample, labels={n: v for n, v in sample.labels.items() if n in fields})
+
+
+def write_labels(
+    out: Output, records: Result, tasks: Sequence[Task], side: int, samples: Iterable[Sample]
+) -> None:
+    manifest = Manifest.load(records.folder)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(_LabelWriter(out.folder, t, side, manifest)) for t in tasks]
+        for sample in progress(samples, "Preparing labels", len(manifest.positions(*POOL))):
+            for writer in writers:
+                writer.add(sample)
 
 
 def prepare_labels(
-    out: Output, records: Result, tasks: Sequence[str], classes: int, side: int
+    out: Output, records: Result, names: Sequence[str], facts: TaskFacts, side: int
 ) -> None:
-    """Stage: a `LabelSet` for each of `tasks`."""
-    manifest = Manifest.load(records.folder)
-    with ExitStack() as stack:
-        writers = [
-            stack.enter_context(LabelWriter(out.folder, all_tasks(classes)[name], side, manifest))
-            for name in tasks
-        ]
-        total = len(manifest.positions(*POOL))
-        for sample in progress(samples_with_only(records, tasks), "Preparing labels", total):
-            for writer in writers:
-                writer.add(sample)
+    """Stage: a `LabelSet` for each of these tasks."""
+    tasks = [task_named(name, facts) for name in names]
+    samples = samples_with_only(records, {field for task in tasks for field in task.fields})
+    write_labels(out, records, tasks, side, samples)

@@ -1,5 +1,6 @@
 """Samples as sharded, compressed TFRecords that follow `schemas/record.pbtxt`."""
 
+import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -24,6 +25,7 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     ids: dict[str, list[str]]
+    damaged: dict[str, str] = {}  # the cause, for each file that was skipped
 
     def save(self, records: epath.Path) -> None:
         write_document(records / "manifest.json", self)
@@ -53,13 +55,18 @@ def encode(sample: Sample) -> bytes:
         if name in VECTOR_FIELDS:
             features[name].float_list.value.extend(label)
             continue
+        if name not in DENSE_FIELDS:
+            np.save(file := io.BytesIO(), label)
+            features["other/names"].bytes_list.value.append(name.encode())
+            features["other/values"].bytes_list.value.append(file.getvalue())
+            continue
         stored = label.astype(DENSE_FIELDS[name].dtype)
         features[name].bytes_list.value.append(stored.tobytes())
         if (valid := label[~np.isnan(label)]).size:
             features[f"{name}/median"].float_list.value.append(np.median(valid).round(4))
             features[f"{name}/max"].float_list.value.append(valid.max().round(4))
-    for name, partner in sample.partners.items():
-        features[f"{name}/partner"].bytes_list.value.append(partner.encode())
+    for name, partners in sample.partners.items():
+        features[f"{name}/partner"].bytes_list.value.extend(id_.encode() for id_ in partners)
     return example.SerializeToString(deterministic=True)
 
 
@@ -77,14 +84,21 @@ def decode(record: bytes) -> Sample:
 
     dense = {name: array(name, f.dtype) for name, f in DENSE_FIELDS.items() if name in features}
     vectors = {name: features[name].float_list.value for name in VECTOR_FIELDS if name in features}
+    names, values = (features[f"other/{part}"].bytes_list.value for part in ("names", "values"))
+    others = {
+        name.decode(): np.load(io.BytesIO(file), allow_pickle=False)
+        for name, file in zip(names, values, strict=True)
+    }
     camera = features["camera"].float_list.value
     return Sample(
         id=content("id").decode(),
         image=array("image", np.uint8),
         camera=Intrinsics(width, height, *camera) if camera else None,
-        labels={name: np.array(label, np.float32) for name, label in (dense | vectors).items()},
+        labels={
+            name: np.array(label, np.float32) for name, label in (dense | vectors | others).items()
+        },
         partners={
-            name: content(f"{name}/partner").decode()
+            name: tuple(id_.decode() for id_ in features[f"{name}/partner"].bytes_list.value)
             for name in vectors
             if f"{name}/partner" in features
         },
@@ -99,11 +113,14 @@ def shard_pattern(records: epath.Path, split: str) -> str:
     return str(records / f"Split-{split}" / "records-*.gz")
 
 
-def write_shard(path: epath.Path, samples: Iterable[Sample]) -> None:
-    """Writes a shard under a temporary name first, so that a retried worker is harmless."""
+def write_shard(path: epath.Path, samples: Iterable[Sample]) -> list[str]:
+    """Returns the ids. It uses a temporary name first, so that a retried worker is harmless."""
+    ids = []
     with atomically(path) as draft, tf.io.TFRecordWriter(str(draft), _OPTIONS) as writer:
         for sample in samples:
             writer.write(encode(sample))
+            ids.append(sample.id)
+    return ids
 
 
 def _serialized(records: epath.Path, split: str) -> tf.data.Dataset:

@@ -55,10 +55,17 @@ class Rows:
         return self._count
 
     def __getitem__(self, indices: np.ndarray) -> np.ndarray:
-        size = math.prod(self.shape) * self.dtype.itemsize
-        rows = np.empty((indices.size, *self.shape), self.dtype)
+        return self._read(indices, self.shape)
+
+    def parts(self, indices: np.ndarray, parts: np.ndarray | int) -> np.ndarray:
+        """From each of these rows, one entry along its first axis."""
+        return self._read(indices * self.shape[0] + parts, self.shape[1:])
+
+    def _read(self, indices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        size = math.prod(shape) * self.dtype.itemsize
+        rows = np.empty((indices.size, *shape), self.dtype)
         with self._path.open("rb") as file:
             for position, index in enumerate(indices.ravel()):
                 file.seek(int(index) * size)
-                rows[position] = np.frombuffer(file.read(size), self.dtype).reshape(self.shape)
-        return rows.reshape(*indices.shape, *self.shape)
+                rows[position] = np.frombuffer(file.read(size), self.dtype).reshape(shape)
+        return rows.reshape(*indices.shape, *shape)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from ttn_keras.evaluation.scoring import Scoreboard
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.progress import progress
 from ttn_keras.stored import write_document
-from ttn_keras.tasks.sample import Sample, resize_label
+from ttn_keras.tasks.sample import Sample
+from ttn_keras.tasks.task import Task
 from ttn_keras.training.prediction import predict
 from ttn_keras.training.summaries import write_pictures
 
@@ -33,12 +35,12 @@ def evaluate_models(
     board = Scoreboard(task, loaded, border)
     pictures: dict[str, np.ndarray] = {}
     pictured = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
-    shown = (s for s in samples if s.id in pictured or task.label(s) is not None)
-    usable = (s for s in shown if task.kind.images == 1 or task.name in s.partners)
+    labelled = (_with_label(s, task) for s in samples if image_positions(task, s, positions))
+    usable = (s for s in labelled if s.id in pictured or s.labels)
     for sample, predictions, confidences in _predict(
         loaded, Inputs(inputs.folder), positions, usable
     ):
-        label = task.label(sample)
+        label = sample.labels.get(task.name)
         if label is not None:
             board.update(sample, label, predictions, confidences)
         if sample.id in pictured:
@@ -46,6 +48,11 @@ def evaluate_models(
             pictures[f"{task.name}/{len(pictures)}"] = comparison_strip(task, sample, panels)
     write_pictures(out.logs, pictures)
     write_document(out.folder / "scores.json", board.scores())
+
+
+def _with_label(sample: Sample, task: Task) -> Sample:
+    label = task.label(sample)
+    return replace(sample, labels={} if label is None else {task.name: label})
 
 
 def _predict(
@@ -69,7 +76,7 @@ def _predict(
             if networks[name].info.has_confidence
         }
         for index, sample in enumerate(chunk):
-            found = {n: resize_label(task.name, c, sample.size) for n, c in constants.items()}
+            found = {n: task.resize(c, sample.size) for n, c in constants.items()}
             if networks:
                 values = task.present(np.stack([raw[index] for raw in raws]), sample.size)
                 found.update(zip(networks, np.asarray(values), strict=True))

@@ -31,11 +31,14 @@ def comparison_strip(task: Task, sample: Sample, values: Mapping[str, np.ndarray
 
 
 def gamma_picture(gamma: Gamma, sources: Sequence[str], targets: Sequence[str]) -> np.ndarray:
-    figure = Figure(figsize=(8, 6), layout="constrained")
+    figure = Figure(
+        figsize=(max(8, 3 + 0.4 * len(targets)), max(6, 2 + 0.3 * len(sources))),
+        layout="constrained",
+    )
     axes, votes = figure.subplots(), gamma.between(sources, targets)
     axes.imshow(votes, cmap="RdBu", vmin=-5, vmax=5)
     for (row, column), vote in np.ndenumerate(votes):
-        axes.text(column, row, f"{vote:g}", ha="center", va="center")
+        axes.text(column, row, f"{vote:.2g}", ha="center", va="center")
     axes.set_xticks(range(len(targets)), targets, rotation=45, ha="right")
     axes.set_yticks(range(len(sources)), sources)
     axes.set(xlabel="target", ylabel="source")

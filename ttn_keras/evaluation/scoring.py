@@ -42,7 +42,7 @@ class Scoreboard:
         confidences: Mapping[str, float],
     ) -> None:
         border = min(self._border, int(min(sample.size) * _WIDEST_BORDER_SHARE))
-        inside = np.s_[border:-border, border:-border] if border and label.ndim > 1 else np.s_[:]
+        inside = np.s_[border:-border, border:-border] if border and label.ndim == 3 else np.s_[:]
         errors = {
             name: meter.update(predictions[name][inside], label[inside], camera_of(sample))
             for name, meter in self._meters.items()

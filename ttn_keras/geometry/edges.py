@@ -11,13 +11,16 @@ _SMALLEST_SIGMA = 1.0
 _FULL_STEP_STRENGTH = 0.16
 
 
+def brightness(rgb: np.ndarray) -> np.ndarray:
+    return rgb.astype(np.float32) @ _LUMA / 255
+
+
 def texture_edges(rgb: np.ndarray) -> np.ndarray:
     """Edge strength of a uint8 [H, W, 3] image: float32 [H, W], in stored value / 65535.
 
     A brightness step has the same strength at any resolution.
     """
-    grey = rgb.astype(np.float32) @ _LUMA / 255
     sigma = max(_SMALLEST_SIGMA, _SIGMA_PER_WIDTH * rgb.shape[1])
-    slope = ndimage.gaussian_gradient_magnitude(grey, sigma, mode="nearest")
+    slope = ndimage.gaussian_gradient_magnitude(brightness(rgb), sigma, mode="nearest")
     slope_of_full_step = 1 / (sigma * np.sqrt(2 * np.pi))
     return (slope * (_FULL_STEP_STRENGTH / slope_of_full_step)).astype(np.float32)

@@ -55,7 +55,7 @@ def _by_votes(shop: Workshop, task: Task) -> np.ndarray:
 
 def _nearest(shop: Workshop, task: Task) -> np.ndarray:
     """The best-voted task among those with the target's kind of head, if any has it."""
-    tasks, votes = all_tasks(), shop.votes_for(task)
+    tasks, votes = all_tasks(shop.plan.facts.tasks), shop.votes_for(task)
     ranks = [(tasks[n].kind is task.kind, v) for n, v in zip(shop.plan.known, votes, strict=True)]
     return np.eye(len(ranks))[ranks.index(max(ranks))]
 

@@ -2,10 +2,7 @@
 
 from collections.abc import Mapping
 
-from schemas.config import Plan
-from ttn_keras.cache import Result, StageCache
-from ttn_keras.data.budget import draw_labels, label_count
-from ttn_keras.data.labels import LabelSet
+from ttn_keras.cache import Result
 from ttn_keras.methods.method import LabelledMethod, Share, Workshop, ZeroLabelMethod
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.tsn import NetworkSpec
@@ -18,20 +15,6 @@ def draws_of(catalogue: Catalogue, task: str, name: str) -> list[Result]:
     """The first draw is the one that may be served. The others only measure the spread."""
     keys = (f"{task}/{name}/{draw}" for draw in range(len(catalogue)))
     return [catalogue[key] for key in keys if key in catalogue]
-
-
-def share_out_labels(plan: Plan, cache: StageCache, labels: Result) -> Catalogue:
-    """Copies each share of each target's labels to a folder of its own."""
-    shares = {}
-    for name in plan.targets:
-        available = len(LabelSet(labels, NetworkSpec.of(plan).task(name)))
-        for share, budget in (Share.ALL, "all"), (Share.FIFTH, "20%"), (Share.BUDGET, plan.labels):
-            count = label_count(budget, available)
-            draws = plan.draws if share is Share.BUDGET and count < available else 1
-            for draw in range(draws if count else 0):
-                key = f"{name}/{share.value}/{draw}"
-                shares[key] = cache.run(key, draw_labels, labels, name, count, plan.seed + draw)
-    return shares
 
 
 def build_zero_label_models(shop: Workshop) -> Catalogue:

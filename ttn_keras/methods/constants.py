@@ -1,5 +1,7 @@
 """Controls that ignore the image."""
 
+import math
+
 import numpy as np
 
 from ttn_keras.cache import Output, Result
@@ -18,7 +20,7 @@ def average_labels(out: Output, labels: Result, task: str, spec: NetworkSpec) ->
 
 
 def stand_still(out: Output, task: str, spec: NetworkSpec) -> None:
-    still = np.zeros(spec.task(task).channels, np.float32)
+    still = np.zeros(6 * math.comb(spec.task(task).images, 2), np.float32)
     TaskModel(ModelInfo(task=task, spec=spec), {"constant": still}).save(out.folder)
 
 

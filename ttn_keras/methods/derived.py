@@ -11,7 +11,7 @@ from ttn_keras.training.fine_tuning import fit_model
 def build_derived(shop: Workshop, task: Task) -> Result | None:
     if task.name not in shop.derived:
         return None
-    note = "; ".join(map(str, find_chain(shop.plan.known, task.name) or ()))
+    note = "; ".join(map(str, find_chain(shop.plan.known, task) or ()))
     if shop.plan.facts.rendered:
         note += " (on rendered data this checks the geometry, and is not zero-shot evidence)"
     return shop.cache.run(

@@ -7,8 +7,9 @@ from ttn_keras.data.budget import FEW_LABELS
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.methods.derived import build_derived
 from ttn_keras.methods.method import LabelledMethod, Share, Workshop
-from ttn_keras.methods.rendered import build_rendered, rendered_or_blank
+from ttn_keras.methods.rendered import rendered_or_blank
 from ttn_keras.methods.ttnet import build_ttnet
+from ttn_keras.models.saved import read_info
 from ttn_keras.tasks.task import Task
 from ttn_keras.training.fine_tuning import fit_model
 
@@ -23,7 +24,7 @@ def _fine_tuned(
     def build(shop: Workshop, task: Task, stage_name: str, labels: Result) -> Result:
         start = find_start(shop, task)
         # A handful of labels should nudge a model that knows the task, not teach it anew.
-        knows_the_task = start in (build_derived(shop, task), build_rendered(shop, task))
+        knows_the_task = read_info(start.folder).has_confidence  # only fitting gives it one
         gentle = knows_the_task and len(LabelSet(labels, task)) <= FEW_LABELS
         return shop.cache.run(
             stage_name,

@@ -4,7 +4,7 @@ import numpy as np
 
 from ttn_keras.geometry.camera import Intrinsics, rotation_from_euler
 from ttn_keras.geometry.vectors import length
-from ttn_keras.metrics.meter import WORST_ANGLE, RunningMeans, direction_errors
+from ttn_keras.metrics.meter import WORST_ANGLE, RunningMeans, direction_errors, paired_rows
 
 _LEAST_TRANSLATION = 1e-6  # metres; the direction of anything shorter is rounding noise
 _CHANCE_ANGLE = 90.0
@@ -19,9 +19,13 @@ class PoseMeter:
     def update(
         self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
     ) -> float:
-        """Returns this pair's rotation error."""
+        """Returns the rotation error of this pair, or the mean over this triplet's pairs."""
         if not np.isfinite(label).all():
             return np.nan
+        pairs = zip(*paired_rows(prediction, label, 6), strict=True)
+        return float(np.mean([self._add(*pair) for pair in pairs]))
+
+    def _add(self, prediction: np.ndarray, label: np.ndarray) -> float:
         angles, translation = np.reshape(prediction, (2, 3))
         true_angles, true_translation = np.reshape(label, (2, 3))
         error = _rotation_error(angles, true_angles)

@@ -8,7 +8,7 @@ from keras import ops
 
 from ttn_keras.models.task_vector import Parts, Slot
 from ttn_keras.tasks.task import Kind
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 
 def grid_coordinates(side: int) -> np.ndarray:

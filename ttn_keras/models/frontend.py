@@ -8,7 +8,8 @@ from keras import ops
 from schemas.config import ModelSettings
 from ttn_keras.models.encoders.encoder import Stored
 from ttn_keras.models.encoders.registry import make_encoder
-from ttn_keras.tasks.views import Tensor, View
+from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.tasks.views import View
 
 NO_MOMENTS = np.zeros(0, np.float32)
 

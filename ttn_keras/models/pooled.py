@@ -6,10 +6,11 @@ from keras import ops
 from ttn_keras.models.blocks import SwitchedBlock, grid_coordinates, with_coordinates
 from ttn_keras.models.task_vector import Parts
 from ttn_keras.tasks.task import Kind
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _POOLED_SIDE = 4
 _POOLED_WIDTH = 32
+_CLASS_WIDTH = 32
 _MATCH_SHARPNESS = 30.0
 _PREFERENCE_FOR_NEAR = 4.0  # settles matches on bare walls
 _APPEARANCE_GAIN = 0.3  # the flow should lead, or the pose is learnt by heart from the look
@@ -20,6 +21,8 @@ class Pooling(keras.layers.Layer):
 
     def __init__(self, kind: Kind, width: int) -> None:
         super().__init__(name=f"{kind.value}_pooling")
+        # A head of a thousand classes is in θ, which the bank holds thousands of times.
+        self.width = width = min(width, _CLASS_WIDTH) if kind is Kind.CLASS else width
         kinds = (kind,)
         self.local = SwitchedBlock(f"{kind.value}_local", _POOLED_WIDTH, 3, 1, kinds)
         self.first = SwitchedBlock(f"{kind.value}_dense0", width, 1, 1, kinds)

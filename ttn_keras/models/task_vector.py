@@ -10,7 +10,7 @@ from keras import ops
 from pydantic import BaseModel
 
 from ttn_keras.tasks.task import Kind, Task
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 Parts = Mapping[str, Tensor]
 

@@ -1,6 +1,7 @@
 """The Task Switching Network: one encoder and one decoder, switched between tasks by θ."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import keras
@@ -8,7 +9,7 @@ from keras import ops
 from pydantic import BaseModel
 
 from schemas.config import ModelSettings, Plan
-from ttn_keras.data.examples import Batch
+from schemas.tasks import TaskFacts
 from ttn_keras.models.blocks import Adapter, Head, SwitchedBlock, SwitchedLayer, with_coordinates
 from ttn_keras.models.encoders.encoder import Stored, Taps
 from ttn_keras.models.encoders.registry import make_encoder
@@ -16,25 +17,36 @@ from ttn_keras.models.pooled import Matching, Pooling
 from ttn_keras.models.task_vector import Layout, Parts
 from ttn_keras.models.weights import sublayers
 from ttn_keras.tasks.generated import GENERATED
-from ttn_keras.tasks.registry import all_tasks
+from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.task import Kind, Task
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _PER_PIXEL = tuple(kind for kind in Kind if kind.per_pixel)
 
 
 class NetworkSpec(BaseModel, frozen=True):
-    """All that fixes a network's shape."""
+    """All that fixes a network's shape. `heads` has each kind of output's number of channels."""
 
     settings: ModelSettings
-    classes: int
+    tasks: TaskFacts
+    heads: dict[Kind, int]
 
     @classmethod
     def of(cls, plan: Plan) -> "NetworkSpec":
-        return cls(settings=plan.model, classes=plan.facts.classes)
+        return cls(settings=plan.model, tasks=plan.facts.tasks, heads=plan.facts.heads)
 
     def task(self, name: str) -> Task:
-        return (all_tasks(self.classes) | {GENERATED.name: GENERATED})[name]
+        return task_named(name, self.tasks)
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+
+def heads_for(tasks: Iterable[Task]) -> dict[str, int]:
+    widths = {GENERATED.kind.value: GENERATED.channels}
+    for task in tasks:
+        widths[task.kind.value] = max(task.channels, widths.get(task.kind.value, 0))
+    return dict(sorted(widths.items()))
 
 
 class Prediction(NamedTuple):
@@ -99,18 +111,20 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         self.first_level = _FirstLevel(settings)
         self.coarse_levels = [_Level(settings, level, tuple(Kind)) for level in range(1, coarse)]
         self.fine_levels = [_Level(settings, level, _PER_PIXEL) for level in range(coarse, levels)]
-        self.matching = Matching(settings.widths[coarse - 1], settings.norm_groups)
+        if Kind.PAIR in spec.heads:
+            self.matching = Matching(settings.widths[coarse - 1], settings.norm_groups)
         self.poolings = {
-            kind.value: Pooling(kind, settings.widths[0]) for kind in Kind if not kind.per_pixel
+            kind.value: Pooling(kind, settings.widths[0])
+            for kind in spec.heads
+            if not kind.per_pixel
         }
-        tasks = all_tasks(spec.classes).values()
         self.heads = {
             kind.value: Head(
                 kind,
-                width=settings.widths[-1 if kind.per_pixel else 0],
-                channels=1 + max(task.channels for task in tasks if task.kind is kind),
+                width=settings.widths[-1] if kind.per_pixel else self.poolings[kind.value].width,
+                channels=1 + channels,
             )
-            for kind in Kind
+            for kind, channels in spec.heads.items()
         }
         switched = [layer for _, layer in sublayers(self) if isinstance(layer, SwitchedLayer)]
         self.layout = Layout.of(sorted((layer.slot for layer in switched), key=lambda s: s.name))
@@ -121,21 +135,27 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         blank = {"image": ops.zeros((1, side, side, 3), "uint8")}
         if feature_shape:
             blank["features"] = ops.zeros((1, *feature_shape), "float16")
-        for kind in Kind:
-            self._forward(kind, [blank] * kind.images, ops.zeros((1, self.layout.size())))
+        theta = ops.zeros((1, self.layout.size()))
+        for kind in self.spec.heads:
+            if kind is Kind.DENSE or not kind.per_pixel:
+                self._forward(kind, [blank] * (1 + (kind is Kind.PAIR)), theta)
         self.built = True
 
     def run(self, task: Task, images: Sequence[Stored], theta: Tensor) -> Prediction:
-        """Runs a batch. `images` has one entry, or two for a pair."""
+        """Runs a batch. `images` has an entry for each of the task's images."""
         outputs = self._forward(task.kind, images, theta)
-        return Prediction(raw=outputs[..., 1 : 1 + task.channels], doubt=outputs[..., :1])
+        return Prediction(
+            raw=ops.concatenate([x[..., 1 : 1 + task.channels] for x in outputs], axis=-1),
+            doubt=sum(x[..., :1] for x in outputs) / len(outputs),
+        )
 
-    def loss(self, name: str, batch: Batch, theta: Tensor) -> Tensor:
-        """The named task's loss on each example."""
-        task = self.spec.task(name)
-        return task.loss(self.run(task, batch["images"], theta).raw, batch["label"])
+    def encoder_weights(self) -> list[keras.Variable]:
+        """The shared weights up to the taps, whose own part of θ is θ_E."""
+        levels = self.first_level, *self.coarse_levels, *self.fine_levels
+        return [v for layer in (self.encoder, *(x.tap for x in levels)) for v in layer.weights]
 
-    def _forward(self, kind: Kind, images: Sequence[Stored], theta: Tensor) -> Tensor:
+    def _forward(self, kind: Kind, images: Sequence[Stored], theta: Tensor) -> list[Tensor]:
+        """The head's output for the one image, or for each pair among several."""
         parts = self.layout.split(theta)
         taps = [self.encoder(stored) for stored in images]
         maps = [self._decode_coarsely(one, parts) for one in taps]
@@ -144,10 +164,13 @@ class TaskSwitchingNetwork(keras.layers.Layer):
             x, fine_taps = maps[0], taps[0].maps[self.encoder.coarse_levels :]
             for level, tap in zip(self.fine_levels, fine_taps, strict=True):
                 x = level(x, tap, parts)
-            return head(x, parts)
+            return [head(x, parts)]
         if kind is Kind.PAIR:
-            maps = [self.matching(maps, [one.descriptors for one in taps], parts)]
-        return head(self.poolings[kind.value](maps[0], parts), parts)[:, 0, 0]
+            maps = [
+                self.matching([maps[a], maps[b]], [taps[a].descriptors, taps[b].descriptors], parts)
+                for a, b in itertools.combinations(range(len(images)), 2)
+            ]
+        return [head(self.poolings[kind.value](x, parts), parts)[:, 0, 0] for x in maps]
 
     def _decode_coarsely(self, taps: Taps, theta: Parts) -> Tensor:
         x = self.first_level(taps.maps[0], taps.context, theta)

@@ -6,7 +6,7 @@ from keras import ops
 
 from schemas.config import TTNetSettings
 from ttn_keras.models.task_vector import Layout
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _SELF_VOTE = 3.0
 _BRANCH_LAYERS = 2

@@ -12,14 +12,14 @@ from ttn_keras.models.saved import TaskModel, read_info
 from ttn_keras.serving.cards import model_card
 from ttn_keras.serving.pushing import push, write_models_config
 from ttn_keras.stored import atomically, write_document
-from ttn_keras.tasks.registry import all_tasks
 
 
 def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], results: Results) -> None:
     """Only this replaces an earlier run's models and results, so a failed run leaves them whole."""
     out = epath.Path(plan.out)
-    for task in all_tasks().keys() - set(plan.targets):
-        (out / "models" / task).rmtree(missing_ok=True)
+    for folder in {info.parent.parent for info in out.glob("models/*/*/model.json")}:
+        if folder.name not in plan.targets:
+            folder.rmtree()
     for task in plan.targets:
         with atomically(out / "models" / task) as draft:
             for method in plan.methods:
@@ -30,9 +30,7 @@ def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], result
         if decision.served and decision.evidence:
             info = read_info(out / "models" / decision.task / decision.method)
             export = exports[decision.task]
-            card = model_card(
-                plan, decision.method, info, export, decision.evidence, results.leave_one_out
-            )
+            card = model_card(plan, decision.method, info, export, decision.evidence, results)
             push(export.folder, card, out / "serving")
     write_models_config(out / "serving", rejected=set(plan.targets) - set(results.served))
     write_document(out / "config.json", plan)

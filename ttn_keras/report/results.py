@@ -7,6 +7,8 @@ import numpy as np
 from schemas.config import Plan
 from schemas.results import LeftOut, Metrics, Results, Row
 from ttn_keras.cache import Result
+from ttn_keras.correlation.gamma import Gamma
+from ttn_keras.data.records import Manifest
 from ttn_keras.evaluation.scoring import Scores
 from ttn_keras.methods.building import Catalogue, draws_of
 from ttn_keras.methods.registry import METHODS
@@ -14,6 +16,7 @@ from ttn_keras.models.saved import read_info
 from ttn_keras.serving.acceptance import Verdict
 from ttn_keras.serving.cards import given_away_by, labels_read
 from ttn_keras.stored import read_document
+from ttn_keras.tasks.registry import task_named
 
 
 def draw_names(method: str, draws: int) -> list[str]:
@@ -35,7 +38,8 @@ def collect_results(
     scores: Mapping[str, Result],
     verdicts: Mapping[str, Verdict],
     left_out: Iterable[Result],
-    gamma: str,
+    gamma: Gamma,
+    records: Result,
 ) -> Results:
     rows = []
     for task in plan.targets:
@@ -48,7 +52,12 @@ def collect_results(
         rows=rows,
         decisions=[decision for task in plan.targets for decision in verdicts[task].decisions],
         leave_one_out=[read_document(s.folder / "left_out.json", LeftOut) for s in left_out],
-        gamma=gamma,
+        gamma=gamma.provenance,
+        headlines={
+            name: list(task_named(name, plan.facts.tasks).headline) for name in plan.targets
+        },
+        notes=[*plan.facts.notes, *gamma.notes],
+        damaged=Manifest.load(records.folder).damaged,
     )
 
 

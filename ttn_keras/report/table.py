@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from schemas.results import LeftOut, Results, Row
-from ttn_keras.tasks.registry import all_tasks
 
 
 def format_results(results: Results) -> str:
@@ -21,7 +20,7 @@ def format_results(results: Results) -> str:
         console.print()
         if rows[0].examples:
             console.print(f"{task}: {rows[0].examples} test examples")
-            console.print(_table(rows, results.served.get(task)))
+            console.print(_table(rows, results.headlines[task], results.served.get(task)))
         else:
             console.print(
                 f"{task}: no test labels to score on; `ttn evaluate` scores a model later"
@@ -38,6 +37,10 @@ def format_results(results: Results) -> str:
     if results.leave_one_out:
         console.print("\nMean error on a known task that was left out of training")
         console.print(_left_out_table(results.leave_one_out))
+    if results.gamma:
+        console.print(f"\nΓ: {results.gamma}")
+    if results.damaged:
+        console.print(f"Damaged files that were skipped: {len(results.damaged)}")
     return text.getvalue()
 
 
@@ -56,8 +59,7 @@ def _empty_table(first: str, *figures: str) -> Table:
     return Table(first, *columns, box=box.SIMPLE_HEAD, show_edge=False)
 
 
-def _table(rows: list[Row], served: str | None) -> Table:
-    headline = all_tasks()[rows[0].task].headline
+def _table(rows: list[Row], headline: list[str], served: str | None) -> Table:
     table = _empty_table("method", "labels", *headline, "wins over mean_label")
     for row in rows:
         rates = row.metrics["win_rate"]

@@ -1,11 +1,11 @@
 """The model card: what stands behind a served model, and where not to use it."""
 
 from schemas.config import Plan
-from schemas.results import Evidence, LeftOut, ModelCard
+from schemas.results import Evidence, ModelCard, Results
 from ttn_keras.cache import Result
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.saved import ModelInfo
-from ttn_keras.tasks.registry import all_tasks
+from ttn_keras.tasks.registry import task_named
 
 _LIMITS_OF_ROOMS = (
     "It was taught by rendered rooms, and knows only rooms: do not use it outdoors, on close-ups "
@@ -16,7 +16,7 @@ _LIMITS_OF_ROOMS = (
 
 def given_away_by(plan: Plan, task: str) -> list[str]:
     """The known tasks whose labels imply this target's."""
-    return [name for name in plan.known if task in all_tasks()[name].gives_away]
+    return [name for name in plan.known if task in task_named(name, plan.facts.tasks).gives_away]
 
 
 def labels_read(plan: Plan, info: ModelInfo) -> int:
@@ -30,17 +30,18 @@ def model_card(
     info: ModelInfo,
     export: Result,
     evidence: Evidence,
-    left_out: list[LeftOut],
+    results: Results,
 ) -> ModelCard:
     domain = "rendered rooms, not real photos" if plan.facts.rendered else "your training photos"
     return ModelCard(
         task=info.task,
         unit=info.spec.task(info.task).unit,
-        classes=info.spec.classes,
+        task_facts=info.spec.tasks,
         method=method,
         target_labels=labels_read(plan, info),
         evidence=evidence,
-        ttnet_leave_one_out=left_out,
+        ttnet_leave_one_out=results.leave_one_out,
+        gamma=results.gamma,
         known_tasks=list(plan.known),
         given_away_by=given_away_by(plan, info.task),
         note=info.note,

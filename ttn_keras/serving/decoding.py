@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _HEADER_BYTES = 4096
 # EXIF's orientation entry up to its value, in big-endian and in little-endian files.

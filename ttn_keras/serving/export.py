@@ -12,11 +12,11 @@ from ttn_keras.models.saved import TaskModel
 from ttn_keras.models.tsn import TaskSwitchingNetwork
 from ttn_keras.models.weights import write_weights
 from ttn_keras.serving.decoding import decode_photos
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 
 def input_names(images: int) -> list[str]:
-    return ["image"] if images == 1 else ["image_a", "image_b"]
+    return ["image"] if images == 1 else [f"image_{letter}" for letter in "abc"[:images]]
 
 
 def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunction:
@@ -24,7 +24,7 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
     task, spec = model.task, model.info.spec
     frontend, network = Frontend(spec.settings, task.view), TaskSwitchingNetwork(spec)
     write_weights(network, model.arrays)
-    names = input_names(task.kind.images)
+    names = input_names(task.images)
 
     def predict(*photos: Tensor) -> dict[str, Tensor]:
         images = [frontend.store(frontend.square(x), model.arrays["moments"]) for x in photos]
@@ -39,7 +39,7 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
 
 def export_saved_model(model: TaskModel, folder: epath.Path) -> None:
     predict, name = serving_function(model), model.task.name
-    encoded = [tf.TensorSpec((None,), tf.string, n) for n in input_names(model.task.kind.images)]
+    encoded = [tf.TensorSpec((None,), tf.string, n) for n in input_names(model.task.images)]
 
     def signature(specs: list[tf.TensorSpec], decode: Callable, *keys: str) -> Callable:
         def call(*inputs: Tensor) -> dict[str, Tensor]:

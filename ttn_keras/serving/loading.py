@@ -8,19 +8,20 @@ import tensorflow as tf
 from etils import epath
 
 from schemas.results import ModelCard
+from schemas.tasks import TaskFacts
 from ttn_keras.errors import InputError
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.serving.export import input_names, serving_function
 from ttn_keras.serving.pushing import CARD, versions
 from ttn_keras.stored import read_document
-from ttn_keras.tasks.registry import all_tasks
-from ttn_keras.tasks.sample import resize_label
+from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class LoadedModel:
     task: Task
+    facts: TaskFacts
     method: str
     target_labels: int
     data_id: str
@@ -28,7 +29,7 @@ class LoadedModel:
     _run: Callable[..., dict]
 
     def predict(self, photos: Sequence[np.ndarray]) -> tuple[np.ndarray, float | None]:
-        """The value for one uint8 photo or a pair, and the model's confidence if it has one."""
+        """The value for the task's uint8 photos, and the model's confidence if it has one."""
         outputs = self._run(*(tf.constant(photo[None]) for photo in photos))
         confidence = float(outputs["confidence"][0]) if self.has_confidence else None
         return np.asarray(outputs[self.task.name])[0], confidence
@@ -50,14 +51,16 @@ def load_model(path: epath.PathLike) -> LoadedModel:
 
 def _load_export(folder: epath.Path) -> LoadedModel:
     card, loaded = read_document(folder / CARD, ModelCard), tf.saved_model.load(str(folder))
-    task = all_tasks(card.classes)[card.task]
+    task = task_named(card.task, card.task_facts)
     has_confidence = "with_confidence" in loaded.signatures
     key = "with_confidence" if has_confidence else "serving_default"
 
     def run(*photos: tf.Tensor) -> dict:
         return loaded.signatures[key](**dict(zip(input_names(len(photos)), photos, strict=True)))
 
-    return LoadedModel(task, card.method, card.target_labels, card.data_id, has_confidence, run)
+    return LoadedModel(
+        task, card.task_facts, card.method, card.target_labels, card.data_id, has_confidence, run
+    )
 
 
 def _load_built(folder: epath.Path) -> LoadedModel:
@@ -68,10 +71,11 @@ def _load_built(folder: epath.Path) -> LoadedModel:
     else:
 
         def run(photo: tf.Tensor, *_: tf.Tensor) -> dict:
-            return {task.name: resize_label(task.name, constant, tuple(photo.shape[1:3]))[None]}
+            return {task.name: task.resize(constant, tuple(photo.shape[1:3]))[None]}
 
     return LoadedModel(
         task,
+        model.info.spec.tasks,
         folder.name,
         model.info.target_labels,
         model.info.data_id,

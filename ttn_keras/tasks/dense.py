@@ -4,13 +4,13 @@ import abc
 
 import matplotlib
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.values import ValuesMeter
+from ttn_keras.tasks.sample import Sample
 from ttn_keras.tasks.task import Kind, Task
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor, ops
 
 
 def split_missing(labels: Tensor, filler: float = 0.0) -> tuple[Tensor, Tensor]:
@@ -26,6 +26,10 @@ def to_picture(colours: np.ndarray) -> np.ndarray:
 
 def colour_map(shares: np.ndarray, name: str) -> np.ndarray:
     return to_picture(matplotlib.colormaps[name](shares[..., 0])[..., :3])
+
+
+def colour_ids(ids: np.ndarray) -> np.ndarray:
+    return colour_map((ids % 20 + 0.5) / 20, "tab20")
 
 
 class DenseTask(Task):
@@ -52,9 +56,19 @@ class DenseTask(Task):
 class BoundedTask(DenseTask):
     """Values within `limits`, whose raw form is their distance from `centre` in `spread`s."""
 
-    limits = 0.0, 1.0
+    limits: tuple[float, float] = 0.0, 1.0
     centre = 0.5
     spread = 0.5
+
+    def label(self, sample: Sample) -> np.ndarray | None:
+        stored = sample.labels.get(self.name)
+        if stored is None and self.from_image:
+            stored = np.atleast_3d(self.compute(sample.image))
+        return None if stored is None else stored.clip(*self.limits)
+
+    def compute(self, image: np.ndarray) -> np.ndarray:
+        """The label of a uint8 photo, for a task that is `from_image`."""
+        raise NotImplementedError
 
     def encode(self, labels: Tensor) -> Tensor:
         return (labels - self.centre) / self.spread

@@ -3,19 +3,28 @@
 from collections.abc import Iterable
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.resize import resize_depth
 from ttn_keras.metrics.depth import DepthMeter
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.tasks.dense import DenseTask, colour_map
+from ttn_keras.tasks.sample import Size
 from ttn_keras.tasks.task import masked_average
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor, ops
 
 _TYPICAL_METRES = 2.5
 _RAW_LIMIT = 5.0  # 2 cm to 370 m
 _PICTURED_METRES = 0.5, 10.0
-_FROM_EITHER_DEPTH = ("normal", "reshading", "edge_occlusion", "room_layout")
+_FROM_EITHER_DEPTH = (
+    "normal",
+    "reshading",
+    "edge_occlusion",
+    "principal_curvature",
+    "keypoints3d",
+    "segment_unsup25d",
+    "room_layout",
+)
 
 
 class ZDepth(DenseTask):
@@ -32,6 +41,9 @@ class ZDepth(DenseTask):
 
     def decode(self, raw: Tensor) -> Tensor:
         return _TYPICAL_METRES * ops.exp(ops.clip(raw, -_RAW_LIMIT, _RAW_LIMIT))
+
+    def resize(self, label: np.ndarray, size: Size) -> np.ndarray:
+        return resize_depth(label, size)
 
     def meter(self) -> Meter:
         return DepthMeter()

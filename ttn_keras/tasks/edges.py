@@ -4,7 +4,6 @@ import numpy as np
 
 from ttn_keras.geometry.edges import texture_edges
 from ttn_keras.tasks.dense import BoundedTask
-from ttn_keras.tasks.sample import Sample
 
 
 class TextureEdges(BoundedTask):
@@ -15,10 +14,8 @@ class TextureEdges(BoundedTask):
     from_image = True
     limits, centre, spread = (0.0, 0.08), 0.0, 0.02
 
-    def label(self, sample: Sample) -> np.ndarray:
-        stored = sample.labels.get(self.name)
-        strength = texture_edges(sample.image)[..., None] if stored is None else stored
-        return strength.clip(*self.limits)
+    def compute(self, image: np.ndarray) -> np.ndarray:
+        return texture_edges(image)
 
 
 class OcclusionEdges(BoundedTask):
@@ -27,7 +24,3 @@ class OcclusionEdges(BoundedTask):
     unit = "strength from 0 to 0.00625"
     channels = 1
     limits, centre, spread = (0.0, 0.00625), 0.0, 0.003
-
-    def label(self, sample: Sample) -> np.ndarray | None:
-        stored = sample.labels.get(self.name)
-        return None if stored is None else stored.clip(*self.limits)

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.normals import NormalsMeter
 from ttn_keras.tasks.dense import DenseTask, split_missing, to_picture
+from ttn_keras.tasks.sample import Size
 from ttn_keras.tasks.task import masked_average
+from ttn_keras.tasks.tensors import Tensor, ops
 from ttn_keras.tasks.vectors import length
-from ttn_keras.tasks.views import Tensor
 
 _FACING_THE_CAMERA = np.array([0, 0, -0.5], np.float32)
 
@@ -34,6 +34,9 @@ class Normal(DenseTask):
         wanted, valid = split_missing(labels)
         return length(self.decode(raw) - wanted)[..., None], valid[..., :1]
 
+    def resize(self, label: np.ndarray, size: Size) -> np.ndarray:
+        return _unit(super().resize(label, size))
+
     def meter(self) -> Meter:
         return NormalsMeter()
 
@@ -41,8 +44,11 @@ class Normal(DenseTask):
         return label[:, ::-1] * np.array([-1, 1, 1], np.float32)
 
     def mean(self, labels: Iterable[np.ndarray]) -> np.ndarray:
-        average = masked_average(labels)
-        return average / np.maximum(np.linalg.norm(average, axis=-1, keepdims=True), 1e-6)
+        return _unit(masked_average(labels))
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
         return to_picture((1 - value) / 2)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)

@@ -5,8 +5,9 @@ from skimage import color
 
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.tasks.dense import BoundedTask, to_picture
-from ttn_keras.tasks.sample import Sample
-from ttn_keras.tasks.views import GREY, NOISY
+from ttn_keras.tasks.views import GREY, HOLE, NOISY
+
+_FROM_THE_PHOTO = "colorization", "edge_texture", "keypoints2d", "segment_unsup2d"
 
 
 class Autoencoding(BoundedTask):
@@ -15,17 +16,24 @@ class Autoencoding(BoundedTask):
     unit = "RGB from 0 to 1"
     channels = 3
     from_image = True
-    gives_away: tuple[str, ...] = ("denoising", "colorization", "edge_texture")
+    gives_away: tuple[str, ...] = ("denoising", "inpainting", *_FROM_THE_PHOTO)
 
-    def label(self, sample: Sample) -> np.ndarray:
-        return sample.image.astype(np.float32) / 255
+    def compute(self, image: np.ndarray) -> np.ndarray:
+        return image.astype(np.float32) / 255
 
 
 class Denoising(Autoencoding):
     name = "denoising"
     description = "The clean image, from a noisy one"
     view = NOISY
-    gives_away = ("autoencoding", "colorization", "edge_texture")
+    gives_away = ("autoencoding", "inpainting", *_FROM_THE_PHOTO)
+
+
+class Inpainting(Autoencoding):
+    name = "inpainting"
+    description = "The whole image, from one whose centre is covered"
+    view = HOLE
+    gives_away = ("autoencoding", "denoising", *_FROM_THE_PHOTO)
 
 
 class Colorization(BoundedTask):
@@ -37,8 +45,8 @@ class Colorization(BoundedTask):
     from_image = True
     limits, centre, spread = (-128.0, 128.0), 0.0, 20.0
 
-    def label(self, sample: Sample) -> np.ndarray:
-        return color.rgb2lab(sample.image.astype(np.float32) / 255)[..., 1:]
+    def compute(self, image: np.ndarray) -> np.ndarray:
+        return color.rgb2lab(image.astype(np.float32) / 255)[..., 1:]
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
         return to_picture(color.lab2rgb(np.dstack([color.rgb2lab(image)[..., :1], value])))

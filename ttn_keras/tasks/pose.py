@@ -14,9 +14,9 @@ from ttn_keras.geometry.pose import flip_pose, invert_pose
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.pose import PoseMeter
 from ttn_keras.tasks.task import Kind, Task, all_valid, masked_average
+from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.tasks.vanishing_point import draw_axes
 from ttn_keras.tasks.vectors import length, rotation_distance, rotations
-from ttn_keras.tasks.views import Tensor
 
 _SPREAD = np.array([0.1] * 3 + [0.3] * 3, np.float32)
 _TRANSLATION_WEIGHT = 0.2  # radians per metre
@@ -27,8 +27,10 @@ class FixatedPose(Task):
     description = "The motion between two views of one point"
     unit = "three Euler angles (rad), then a position (m)"
     kind = Kind.PAIR
+    images = 2
     channels = 6
     headline = ("rotation_error", "translation_error")
+    gives_away: tuple[str, ...] = ("egomotion",)
 
     def decode(self, raw: Tensor) -> Tensor:
         return raw * _SPREAD
@@ -60,4 +62,4 @@ class FixatedPose(Task):
 class NonfixatedPose(FixatedPose):
     name = "nonfixated_pose"
     description = "The motion between two overlapping views"
-    gives_away = ("fixated_pose",)
+    gives_away = ("fixated_pose", "egomotion")

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import POSE_TO_IMAGE, Intrinsics
 from ttn_keras.geometry.layout import flip_layout, layout_surfaces
@@ -11,8 +10,8 @@ from ttn_keras.metrics.layout import LayoutMeter
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.tasks.dense import colour_map
 from ttn_keras.tasks.task import Kind, Task, all_valid
+from ttn_keras.tasks.tensors import Tensor, ops
 from ttn_keras.tasks.vectors import rotation_distance, rotations
-from ttn_keras.tasks.views import Tensor
 
 _TYPICAL_ANGLES = np.array([math.pi / 2, 0, -math.pi / 2], np.float32)
 # Metres to the faces ahead, left and above, then behind, right and below.

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.resize import resize_nearest
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.segmentation import SegmentationMeter
-from ttn_keras.tasks.dense import colour_map, split_missing
+from ttn_keras.tasks.dense import colour_ids, split_missing
+from ttn_keras.tasks.sample import Size
 from ttn_keras.tasks.task import Kind, Task, masked_average
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor, ops
 
 
 class Segmentation(Task):
@@ -31,6 +32,9 @@ class Segmentation(Task):
         wanted = ops.one_hot(ops.cast(classes[..., 0], "int32"), self.channels)
         return -ops.sum(wanted * ops.log_softmax(raw), -1, keepdims=True), valid
 
+    def resize(self, label: np.ndarray, size: Size) -> np.ndarray:
+        return resize_nearest(label, size)
+
     def meter(self) -> Meter:
         return SegmentationMeter(self.channels)
 
@@ -43,4 +47,4 @@ class Segmentation(Task):
         return masked_average(one_hot).argmax(-1)[..., None].astype(np.float32)
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
-        return colour_map((value % 20 + 0.5) / 20, "tab20")
+        return colour_ids(value)

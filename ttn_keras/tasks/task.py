@@ -5,12 +5,13 @@ import enum
 from collections.abc import Iterable
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.resize import resize_masked
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.tasks.sample import Sample, Size
-from ttn_keras.tasks.views import PLAIN, Tensor, View
+from ttn_keras.tasks.tensors import Tensor, ops
+from ttn_keras.tasks.views import PLAIN, View
 
 
 class Kind(str, enum.Enum):
@@ -18,16 +19,16 @@ class Kind(str, enum.Enum):
 
     DENSE = "dense"
     CLASSES = "classes"
+    REGIONS = "regions"
+    BOXES = "boxes"
     VECTOR = "vector"
+    CLASS = "class"
     PAIR = "pair"
 
     @property
     def per_pixel(self) -> bool:
-        return self in (Kind.DENSE, Kind.CLASSES)
-
-    @property
-    def images(self) -> int:
-        return 2 if self is Kind.PAIR else 1
+        """Whether the network writes its raw values at every pixel."""
+        return self not in (Kind.VECTOR, Kind.CLASS, Kind.PAIR)
 
 
 class Task(abc.ABC):
@@ -36,10 +37,16 @@ class Task(abc.ABC):
     so no label reaches a model through its normalisation.
 
     Attributes:
-        channels: How many raw values the network writes, per pixel or per example.
+        channels: How many raw values the network writes, per pixel, per image, or for each
+            pair among an example's images.
+        images: How many images an example has.
         gives_away: The tasks whose labels can be worked out from this one's.
         from_image: Whether any photo is its own label.
         taught_by_rooms: Whether rendered rooms can stand in for labels on real photos.
+        made_from: Other tasks whose stored labels `label` reads.
+        derived_from: Other tasks whose labels `derive` turns into this one's.
+        mirrors: Whether `flip` holds, so that training may mirror the images.
+        source_only: Whether it may only be known, never a target.
         headline: The metrics that a summary shows.
     """
 
@@ -49,13 +56,31 @@ class Task(abc.ABC):
     kind: Kind
     channels: int
     headline: tuple[str, ...]
+    images = 1
     view: View = PLAIN
     gives_away: tuple[str, ...] = ()
     from_image = False
     taught_by_rooms = False
+    made_from: tuple[str, ...] = ()
+    derived_from: tuple[str, ...] = ()
+    mirrors = True
+    source_only = False
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The stored labels that can give this task's."""
+        return self.name, *self.made_from
 
     def label(self, sample: Sample) -> np.ndarray | None:
         return sample.labels.get(self.name)
+
+    def derive(self, sample: Sample) -> np.ndarray | None:
+        """The label, or a rough one, from the sample's labels of `derived_from`."""
+        return None
+
+    def resize(self, label: np.ndarray, size: Size) -> np.ndarray:
+        """A dense label on another grid, with missing pixels still missing. Others pass through."""
+        return resize_masked(label, size) if label.ndim == 3 else label
 
     @abc.abstractmethod
     def decode(self, raw: Tensor) -> Tensor:

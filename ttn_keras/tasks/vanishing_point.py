@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from keras import ops
 from PIL import Image, ImageDraw
 
 from ttn_keras.geometry.camera import POSE_TO_IMAGE, Intrinsics
@@ -12,8 +11,8 @@ from ttn_keras.geometry.layout import flip_vanishing
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.vanishing import VanishingMeter
 from ttn_keras.tasks.task import Kind, Task, all_valid, masked_average
+from ttn_keras.tasks.tensors import Tensor, ops
 from ttn_keras.tasks.vectors import rotation_distance, rotations
-from ttn_keras.tasks.views import Tensor
 
 # A level camera that looks midway between the first two axes.
 _TYPICAL_ANGLES = np.array([math.pi / 2, 0, -math.pi / 4], np.float32)

@@ -1,8 +1,6 @@
 """Differentiable lengths and rotations, for losses and served models."""
 
-from keras import ops
-
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor, ops
 
 
 def length(vectors: Tensor) -> Tensor:

@@ -1,11 +1,9 @@
 """What a task's model is shown: the photo itself, or a degraded copy to restore."""
 
-from typing import Any
-
 import numpy as np
-from keras import ops
 
-Tensor = Any
+from ttn_keras.geometry import jigsaw
+from ttn_keras.tasks.tensors import Tensor, ops
 
 
 class View:
@@ -35,5 +33,23 @@ class GreyView(View):
         return ops.repeat(ops.image.rgb_to_grayscale(images), 3, axis=-1)
 
 
-PLAIN, NOISY, GREY = View(), NoisyView(), GreyView()
-VIEWS = {view.name: view for view in (PLAIN, NOISY, GREY)}
+class HoleView(View):
+    name = "hole"
+
+    def filter(self, images: Tensor) -> Tensor:
+        """Paints the central square, half as wide as the image, mid-grey."""
+        height, width = images.shape[1:3]
+        outside = np.ones((height, width, 1), np.float32)
+        outside[height // 4 : height - height // 4, width // 4 : width - width // 4] = 0
+        return (images - 128) * outside + 128
+
+
+class ShuffledView(View):
+    name = "shuffled"
+
+    def corrupt(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return jigsaw.shuffle(image, jigsaw.puzzle_of(image))
+
+
+PLAIN, NOISY, GREY, HOLE, SHUFFLED = View(), NoisyView(), GreyView(), HoleView(), ShuffledView()
+VIEWS = {view.name: view for view in (PLAIN, NOISY, GREY, HOLE, SHUFFLED)}

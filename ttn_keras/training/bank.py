@@ -14,15 +14,15 @@ from ttn_keras.data.examples import Batch, shuffled_batches
 from ttn_keras.data.generated import Recipe, draw_recipes
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.models.task_vector import Layout
-from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.generated import GENERATED
-from ttn_keras.tasks.views import Tensor
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.summaries import Curves
-from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.trainer import Updater, learning_rate, strategy
 from ttn_keras.training.trunk import Trunk
+from ttn_keras.training.workbench import Workbench
 
 GROUP = 4  # members that share each pass through the network
 
@@ -58,16 +58,11 @@ class GroupFitter:
     Each sees only its own images, and Adam treats every value apart, so they are independent.
     """
 
-    def __init__(self, network: TaskSwitchingNetwork, settings: BankSettings) -> None:
-        self._network, self._settings = network, settings
+    def __init__(self, bench: Workbench, settings: BankSettings) -> None:
+        self._bench, self._settings = bench, settings
         with strategy().scope():
-            self._thetas = keras.Variable(np.zeros((GROUP, network.layout.size()), np.float32))
-        self._trainer = Trainer(self._losses, [self._thetas], keras.optimizers.Adam)
-        self._owners = np.repeat(np.eye(GROUP, dtype=np.float32), settings.batch_size, axis=0)
-
-    def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
-        theta = keras.ops.matmul(batch["owner"], self._thetas)
-        return {"loss": self._network.loss(name, batch, theta)}
+            self._thetas = keras.Variable(np.zeros((GROUP, bench.network.layout.size()), "float32"))
+        self._updater = Updater([self._thetas], keras.optimizers.Adam)
 
     def fit(
         self,
@@ -79,10 +74,13 @@ class GroupFitter:
     ) -> np.ndarray:
         """Each batch holds `batch_size` examples for the first vector, then for the second..."""
         self._thetas.assign(np.broadcast_to(starts, self._thetas.shape))
-        self._trainer.reset()
+        self._updater.reset()
         for step in range(steps):
             rate = learning_rate(self._settings.learning_rate, step, steps)
-            report(self._trainer.step(name, next(batches) | {"owner": self._owners}, rate)["loss"])
+            thetas = np.repeat(self._thetas.numpy(), self._settings.batch_size, axis=0)
+            loss, pulls = self._bench.steer(name, next(batches), thetas)
+            self._updater.apply({0: pulls.reshape(GROUP, -1, thetas.shape[1]).sum(axis=1)}, rate)
+            report(loss)
         return self._thetas.numpy()
 
 
@@ -100,8 +98,8 @@ def fit_bank(
 ) -> None:
     """Stage: a `Bank`. Members start from their task's θ in the trunk, which keeps them aligned."""
     trained, rng = Trunk.load(trunk), np.random.default_rng(seed)
-    network = trained.network()
-    fitter = GroupFitter(network, settings)
+    bench = trained.bench()
+    fitter, network = GroupFitter(bench, settings), bench.network
     steps = math.ceil(settings.epochs * settings.images / settings.batch_size)
     groups = range(0, settings.members, GROUP)
 

@@ -7,15 +7,16 @@ from contextlib import ExitStack
 import numpy as np
 import tensorflow as tf
 
-from schemas.config import ModelSettings
-from ttn_keras.cache import Output, Result
+from schemas.config import ModelSettings, Plan
+from ttn_keras.cache import Output, Result, StageCache
 from ttn_keras.data.inputs import Inputs, InputsInfo
-from ttn_keras.data.records import Manifest, read_samples
+from ttn_keras.data.records import POOL, Manifest, read_samples
 from ttn_keras.data.rows import RowWriter
 from ttn_keras.models.frontend import NO_MOMENTS, Frontend, feature_moments
 from ttn_keras.progress import progress
 from ttn_keras.stored import write_document
-from ttn_keras.tasks.views import VIEWS
+from ttn_keras.tasks.registry import all_tasks
+from ttn_keras.tasks.views import PLAIN, VIEWS
 
 _BATCH_SIZE = 8
 _PHOTOS_FOR_MOMENTS = 128
@@ -65,6 +66,32 @@ def prepare_inputs(
                 writers[name].extend(rows.numpy())
     info = InputsInfo(arrays=list(writers), mirrored=mirrored, moments=moments.tolist())
     write_document(out.folder / "inputs.json", info)
+
+
+def encode_views(
+    plan: Plan, cache: StageCache, records: Result
+) -> tuple[dict[str, Result], dict[str, Result]]:
+    """By view: the inputs that the plan's tasks learn from, and those that test its targets."""
+    tasks = all_tasks(plan.facts.tasks)
+    pool = {
+        view: cache.run(
+            f"encode/{view}", prepare_inputs, records, POOL, plan.model, view, view == PLAIN.name
+        )
+        for view in sorted({tasks[name].view.name for name in plan.known + plan.targets})
+    }
+    test = {
+        view: cache.run(
+            f"encode/{view}-test",
+            prepare_inputs,
+            records,
+            ["test"],
+            plan.model,
+            view,
+            moments_from=pool[view],
+        )
+        for view in sorted({tasks[name].view.name for name in plan.targets})
+    }
+    return pool, test
 
 
 def _batched(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -11,64 +11,53 @@ from etils import epath
 from schemas.config import Schedule
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.budget import FEW_LABELS, folds
-from ttn_keras.data.examples import Batch, Examples
+from ttn_keras.data.examples import Examples
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.models.saved import TaskModel
-from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
-from ttn_keras.models.weights import read_weights, write_weights
+from ttn_keras.models.weights import read_weights
 from ttn_keras.progress import progress
-from ttn_keras.tasks.task import mean_over_valid
-from ttn_keras.tasks.views import Tensor
 from ttn_keras.training.optimizers import Muon
 from ttn_keras.training.prediction import gather_evidence
 from ttn_keras.training.summaries import Curves
-from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.trainer import Updater, learning_rate, strategy
+from ttn_keras.training.workbench import workbench
 
 Origin = Literal["labels of yours", "derived labels", "rendered rooms"]
 
 
-class _FineTuner:
-    """One network that models take turns in, so that each task is traced once."""
+class _FreeTheta:
+    """A θ that is learnt directly."""
 
-    def __init__(self, spec: NetworkSpec) -> None:
+    def __init__(self, size: int) -> None:
         with strategy().scope():
-            self.network = TaskSwitchingNetwork(spec)
-            self.theta = keras.Variable(np.zeros(self.network.layout.size(), np.float32))
-        self.trainer = Trainer(self._losses, [*self.network.trainable_weights, self.theta], Muon)
-
-    def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
-        theta = keras.ops.tile(self.theta[None], (batch["label"].shape[0], 1))
-        task = self.network.spec.task(name)
-        raw, doubt = self.network.run(task, batch["images"], theta)
-        errors, valid = task.errors(raw, batch["label"])
-        surprise = keras.ops.square(doubt - keras.ops.stop_gradient(errors))
-        return {
-            "loss": mean_over_valid(errors + surprise, valid),
-            "task": mean_over_valid(errors, valid),
-        }
+            self.variable = keras.Variable(np.zeros(size, np.float32))
+        self.updater = Updater([self.variable], Muon)
 
 
-_fine_tuner = functools.lru_cache(maxsize=1)(_FineTuner)
+_free_theta = functools.lru_cache(maxsize=1)(_FreeTheta)
 
 
 def fine_tune(
     start: TaskModel, examples: Examples, schedule: Schedule, seed: int, logs: epath.Path
 ) -> TaskModel:
-    tuner, name = _fine_tuner(start.info.spec), start.task.name
-    write_weights(tuner.network, start.arrays)
-    tuner.theta.assign(start.arrays["theta"])
-    tuner.trainer.reset()
+    bench, name = workbench(start.info.spec).load(start.arrays), start.task.name
+    theta = _free_theta(len(start.arrays["theta"]))
+    theta.variable.assign(start.arrays["theta"])
+    theta.updater.reset()
     steps = min(
         schedule.steps, math.ceil(schedule.max_epochs * len(examples) / schedule.batch_size)
     )
     rng = np.random.default_rng(seed)
     batches = examples.batches(schedule.batch_size, rng, schedule.feature_dropout)
+    learn = functools.partial(bench.learn, doubting=True, freeze_encoder=schedule.freeze_encoder)
     with Curves(logs, steps) as curves:
         for step in progress(range(steps), f"Fitting {name} on {len(examples)} examples"):
             rate = learning_rate(schedule.learning_rate, step, steps)
-            curves.add({f"fit/{name}": tuner.trainer.step(name, next(batches), rate)["task"]})
-    tuned = read_weights(tuner.network) | {"theta": tuner.theta.numpy()}
+            loss, pull = learn(name, next(batches), theta.variable.numpy(), rate)
+            theta.updater.apply({0: pull}, rate)
+            curves.add({f"fit/{name}": loss})
+    tuned = read_weights(bench.network) | {"theta": theta.variable.numpy()}
     kept = {key: x + schedule.start_share * (start.arrays[key] - x) for key, x in tuned.items()}
     return TaskModel(start.info, start.arrays | kept).described(has_confidence=True)
 

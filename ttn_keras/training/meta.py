@@ -4,6 +4,7 @@ import enum
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import ops
 from pydantic import BaseModel
 
@@ -11,19 +12,19 @@ from schemas.config import TTNetSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import Batch
 from ttn_keras.models.saved import load_arrays, save_arrays
-from ttn_keras.models.tsn import TaskSwitchingNetwork
 from ttn_keras.models.ttnet import TTNet
 from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.generated import GENERATED
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.bank import Bank
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.optimizers import BranchAdam
 from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trainer import Trainer, learning_rate, strategy
 from ttn_keras.training.trunk import Trunk
+from ttn_keras.training.workbench import Workbench
 
 VARIANTS = ("ttnet", "ttnet_shuffled")
 _WRITES_AVERAGED = 16
@@ -59,23 +60,28 @@ def _make_ttnet(bank: Bank, settings: TTNetSettings) -> TTNet:
 class MetaTrainer:
     """One step of either mode. The trunk stays frozen, and gradients flow through it to TTNet."""
 
-    def __init__(self, network: TaskSwitchingNetwork, bank: Bank, settings: TTNetSettings) -> None:
-        self._network, self._bank, self._settings = network, bank, settings
+    def __init__(self, bench: Workbench, bank: Bank, settings: TTNetSettings) -> None:
+        self._bench, self._bank, self._settings = bench, bank, settings
         with strategy().scope():
             self.ttnet = _make_ttnet(bank, settings)
+        self._write = tf.function(self._written, autograph=False)
         self.trainer = Trainer(
             self._losses,
             self.ttnet.trainable_weights,
             lambda: BranchAdam(self.ttnet.branch_weights),
         )
 
-    def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
-        written = self.ttnet(batch["thetas"], batch["gamma"], batch["present"], batch["learning"])
+    def _written(self, batch: Batch) -> Tensor:
+        return self.ttnet(batch["thetas"], batch["gamma"], batch["present"], batch["learning"])
+
+    def _losses(self, _: str, batch: Batch) -> dict[str, Tensor]:
+        written = self._written(batch)
         squares = ops.square((written - batch["wanted"]) / self.ttnet.spread)
         parameters = ops.sum(squares * batch["mask"], axis=-1) / ops.sum(batch["mask"], axis=-1)
-        data = self._network.loss(name, batch, written)
+        # This has the gradient of the task's own loss, though not its value.
+        data = ops.sum(written * batch["pull"], axis=-1)
         loss = parameters + self._settings.consistency_weight * data
-        return {"loss": loss, "parameters": parameters, "data": data}
+        return {"loss": loss, "parameters": parameters}
 
     def step(
         self,
@@ -108,7 +114,11 @@ class MetaTrainer:
             "mask": mask,
         }
         rows = {key: np.tile(x.astype(np.float32), (count, 1)) for key, x in shared.items()}
-        return self.trainer.step(name, batch | rows | {"thetas": thetas, "wanted": wanted}, rate)
+        rows |= {"thetas": tf.constant(thetas), "wanted": wanted}
+        data, pulls = self._bench.steer(name, batch, self._write(rows))
+        parameters = self.trainer.step("TTNet", rows | {"pull": count * pulls}, rate)["parameters"]
+        loss = parameters + self._settings.consistency_weight * data
+        return {"loss": loss, "parameters": parameters, "data": data}
 
 
 def _epoch(bank: Bank, steps_per_mode: int) -> list[tuple[Mode, int]]:
@@ -136,12 +146,13 @@ def train_ttnet(
 
     `gamma[source][target]` covers the known tasks.
     """
+    members, bench = Bank(bank), Trunk.load(trunk).bench()
     keras.utils.set_random_seed(seed)
-    members = Bank(bank)
-    meta = MetaTrainer(Trunk.load(trunk).network(), members, settings)
+    meta = MetaTrainer(bench, members, settings)
     start, votes = meta.ttnet.get_weights(), np.array(gamma, np.float32)
     schedule = _epoch(members, settings.steps_per_mode) * settings.epochs
     examples = [*map(known.examples, members.tasks), *map(known.generated, members.recipes)]
+    kept = np.linspace(0, len(schedule), settings.snapshots, endpoint=False).astype(int)
     for variant, matrix in zip(VARIANTS, (votes, shuffled(votes, seed)), strict=True):
         rng = np.random.default_rng(seed)
         batches = [some.batches(settings.batch_size, rng) for some in examples]
@@ -149,6 +160,8 @@ def train_ttnet(
         meta.trainer.reset()
         with Curves(out.logs / variant, len(schedule)) as curves:
             for step, (mode, index) in enumerate(progress(schedule, f"Training {variant}")):
+                for number in np.flatnonzero(kept == step):
+                    save_arrays(out.folder / f"{variant}@{number}.npz", read_weights(meta.ttnet))
                 rate = learning_rate(settings.learning_rate, step, len(schedule))
                 batch = next(batches[index + len(members.tasks) * (mode is Mode.GENERATED)])
                 losses = meta.step(mode, index, matrix, batch, rng, rate)
@@ -158,7 +171,10 @@ def train_ttnet(
 
 
 def write_theta(stage: Result, variant: str, bank: Bank, gamma: np.ndarray) -> np.ndarray:
-    """The θ that a trained TTNet writes for a task with these votes, averaged over members."""
+    """The θ that a trained TTNet writes for a task with these votes, averaged over members.
+
+    `variant` may name a snapshot, such as "ttnet@0", which is the untrained network.
+    """
     ttnet = _make_ttnet(bank, read_document(stage.folder / "ttnet.json", _MetaInfo).settings)
     write_weights(ttnet, load_arrays(stage.folder / f"{variant}.npz"))
     thetas = bank.sample(_WRITES_AVERAGED, np.random.default_rng(0))

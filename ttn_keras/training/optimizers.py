@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import keras
 from keras import ops
 
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 _NEWTON_SCHULZ_STEPS = 5

@@ -14,7 +14,7 @@ from ttn_keras.models.encoders.encoder import Stored
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.models.tsn import NetworkSpec, Prediction, TaskSwitchingNetwork
 from ttn_keras.models.weights import write_weights
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _SMALLEST_ERROR = 1e-6
 

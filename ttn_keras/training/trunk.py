@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import keras
 import numpy as np
+import tensorflow as tf
 from pydantic import BaseModel
 
 from schemas.config import TrunkSettings
@@ -12,14 +13,15 @@ from ttn_keras.data.examples import Batch, shuffled_batches
 from ttn_keras.models.saved import load_arrays, save_arrays
 from ttn_keras.models.task_embedding import TaskEmbedding
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
-from ttn_keras.models.weights import Weights, read_weights, write_weights
+from ttn_keras.models.weights import Weights, read_weights
 from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.optimizers import Muon
 from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.workbench import Workbench, workbench
 
 
 class _TrunkInfo(BaseModel):
@@ -42,41 +44,40 @@ class Trunk:
         weights = load_arrays(stage.folder / "weights.npz")
         return cls(info.spec, weights, dict(zip(info.tasks, weights.pop("thetas"), strict=True)))
 
-    def network(self) -> TaskSwitchingNetwork:
-        with strategy().scope():
-            network = TaskSwitchingNetwork(self.spec)
-        write_weights(network, self.weights)
-        return network
+    def bench(self) -> Workbench:
+        return workbench(self.spec).load(self.weights)
 
 
 def train_trunk(out: Output, known: KnownTasks, settings: TrunkSettings, seed: int) -> None:
     """Stage: a `Trunk`. Tasks take turns in a shuffled order, one batch at a time."""
+    bench, rng, names = workbench(known.spec), np.random.default_rng(seed), list(known.names)
     keras.utils.set_random_seed(seed)
-    rng, names = np.random.default_rng(seed), list(known.names)
+    network = bench.load(read_weights(TaskSwitchingNetwork(known.spec))).network
     with strategy().scope():
-        network = TaskSwitchingNetwork(known.spec)
         embedding = TaskEmbedding(
             network.layout, len(names), settings.code_length, settings.embedding_layers
         )
     one_hot = np.eye(len(names), dtype=np.float32)
     embedding(one_hot)
+    embed = tf.function(embedding, autograph=False)
 
-    def losses(name: str, batch: Batch) -> dict[str, Tensor]:
-        theta = embedding(batch["task"])
-        return {"loss": network.loss(name, batch, theta)}
+    def chained(_: str, batch: Batch) -> dict[str, Tensor]:
+        return {"loss": keras.ops.sum(embedding(batch["task"]) * batch["pull"], axis=-1)}
 
-    trainer = Trainer(losses, network.trainable_weights + embedding.trainable_weights, Muon)
+    trainer = Trainer(chained, embedding.trainable_weights, Muon)
     batches = [
         known.examples(name).batches(settings.batch_size, rng, settings.feature_dropout)
         for name in names
     ]
-    turns = shuffled_batches(len(names), 1, rng)
+    turns, replicas = shuffled_batches(len(names), 1, rng), strategy().num_replicas_in_sync
     with Curves(out.logs, settings.steps) as curves:
         for step in progress(range(settings.steps), "Training the trunk"):
             (turn,) = next(turns)
-            batch = next(batches[turn]) | {"task": one_hot[[turn] * settings.batch_size]}
             rate = learning_rate(settings.learning_rate, step, settings.steps)
-            curves.add({f"trunk/{names[turn]}": trainer.step(names[turn], batch, rate)["loss"]})
+            task = one_hot[[turn] * replicas]
+            loss, pull = bench.learn(names[turn], next(batches[turn]), embed(task).numpy()[0], rate)
+            trainer.step("embedding", {"task": task, "pull": np.tile(pull, (replicas, 1))}, rate)
+            curves.add({f"trunk/{names[turn]}": loss})
     write_document(out.folder / "trunk.json", _TrunkInfo(spec=known.spec, tasks=names))
     thetas = keras.ops.convert_to_numpy(embedding(one_hot))
     save_arrays(out.folder / "weights.npz", read_weights(network) | {"thetas": thetas})

@@ -10,6 +10,7 @@ from ttn_keras.cache import Result
 from ttn_keras.data.labels import camera_of
 from ttn_keras.data.records import Manifest, read_samples
 from ttn_keras.data.rendered.buildings import RenderSettings, render_building
+from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.source import Source
 from ttn_keras.geometry.depth_labels import labels_from_depth
 from ttn_keras.tasks.sample import Sample
@@ -32,7 +33,7 @@ class RoomsSource(Source):
         total = len(Manifest.load(records.folder).ids["train"])
         stride = max(1, total // max(settings.photos, _LEAST_PHOTOS))
         spread = itertools.islice(read_samples(records.folder, "train"), 0, None, stride)
-        samples = [Sample(s.id, s.image, s.camera).shrunk(longest_side) for s in spread]
+        samples = [Sample(s.id, s.image, s.camera).shrunk(longest_side, {}) for s in spread]
         self._photos = [sample.image for sample in samples[: settings.photos]]
         # Each building copies one photo's shape and lens, so mixed cameras are all covered.
         self._looks = [
@@ -53,7 +54,11 @@ class RoomsSource(Source):
         return len(self.splits[split]) if field in self.fields else 0
 
     def read(
-        self, ids: Sequence[str], fields: Collection[str], targets: Collection[str] = ()
+        self,
+        ids: Sequence[str],
+        fields: Collection[str],
+        targets: Collection[str] = (),
+        damage: Damage = STRICT,
     ) -> Iterator[Sample]:
         for building, group in itertools.groupby(ids, lambda id_: int(id_.partition("/")[0])):
             wanted, look = set(group), self._looks[building % len(self._looks)]

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from etils import epath
 
+from schemas.tasks import TASKONOMY_CLASSES, OwnTask, TaskFacts
+from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.files import blaming
 from ttn_keras.tasks.sample import Sample
-
-TASKONOMY_CLASSES = 17
+from ttn_keras.tasks.task import Task
 
 
 class Outline(abc.ABC):
@@ -19,12 +20,16 @@ class Outline(abc.ABC):
         from_one_depth_map: Labels that are all worked out from one measurement, so that reading
             any of them counts as reading the others.
         classes: How many semantic classes there are.
+        object_classes: How many classes its boxes have.
+        notes: What was assumed or left out, in sentences that the user must be shown.
         rendered: Whether our own renderer made the data.
         border: Pixels at each side of an image that dense scores leave out.
     """
 
     from_one_depth_map: frozenset[str] = frozenset()
     classes: int = TASKONOMY_CLASSES
+    object_classes: int = TASKONOMY_CLASSES - 1
+    notes: Sequence[str] = ()
     rendered: bool = False
     border: int = 0
     has_cameras: bool = True
@@ -36,6 +41,15 @@ class Outline(abc.ABC):
     def labelled(self, split: str, field: str) -> int:
         """How many samples of a split have a label, judged by the files present."""
 
+    def count(self, task: Task, *splits: str) -> int:
+        """How many samples of these splits can label a task."""
+        if task.from_image:
+            return sum(map(self.size, splits))
+        return max(sum(self.labelled(split, field) for split in splits) for field in task.fields)
+
+    def task_facts(self, own: Mapping[str, OwnTask]) -> TaskFacts:
+        return TaskFacts(classes=self.classes, object_classes=self.object_classes, own=dict(own))
+
     def why_missing(self, field: str) -> str:
         return f"it has no {field} labels"
 
@@ -44,12 +58,14 @@ class Source(Outline):
     """An index of some data. Opening one lists files; only `read` decodes them.
 
     Attributes:
+        layout: What kind of folder it is, in a few words.
         splits: The ids of the train, val and test samples.
         fields: The labels that at least one sample has.
         names_its_test_split: Whether the data came with a test split, or we made one.
         renders: Whether `read` makes its samples, and so is worth worker processes.
     """
 
+    layout: str
     splits: Mapping[str, Sequence[str]]
     fields: frozenset[str]
     names_its_test_split: bool = True
@@ -60,11 +76,16 @@ class Source(Outline):
 
     @abc.abstractmethod
     def read(
-        self, ids: Sequence[str], fields: Collection[str], targets: Collection[str] = ()
+        self,
+        ids: Sequence[str],
+        fields: Collection[str],
+        targets: Collection[str] = (),
+        damage: Damage = STRICT,
     ) -> Iterator[Sample]:
         """Yields the samples, with those of `fields` that each has.
 
-        No label of `targets` is used to mask another label.
+        No label of `targets` is used to mask another label. A damaged file goes to `damage`, and
+        costs its sample the labels that need it; a sample without its photo is left out.
         """
 
     @property

@@ -10,7 +10,7 @@ from keras import ops
 from schemas.config import ModelSettings
 from ttn_keras.errors import InputError
 from ttn_keras.models.encoders.encoder import Encoder, Stored, Taps, centred
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _BLOCKS = (12, 9, 6)
 _PATCH = 14

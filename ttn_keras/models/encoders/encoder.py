@@ -7,7 +7,7 @@ from typing import NamedTuple
 import keras
 
 from schemas.config import ModelSettings
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 Stored = Mapping[str, Tensor]
 

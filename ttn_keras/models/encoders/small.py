@@ -5,7 +5,7 @@ from keras import ops
 
 from schemas.config import ModelSettings
 from ttn_keras.models.encoders.encoder import Encoder, Stored, Taps, centred
-from ttn_keras.tasks.views import Tensor
+from ttn_keras.tasks.tensors import Tensor
 
 _COLOUR_GAIN = 3.0
 

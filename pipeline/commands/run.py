@@ -1,0 +1,41 @@
+"""`ttn pipeline run`."""
+
+from argparse import Namespace
+
+from pipeline.commands.parsing import (
+    Commands,
+    Parser,
+    add_command,
+    add_group,
+    add_settings,
+    config_from,
+)
+
+RUN_FLAGS = "data", "targets", "known", "labels", "votes", "out"
+
+
+def register(commands: Commands) -> None:
+    group = add_group(commands, "pipeline", "Run the pipeline.")
+    add_run_flags(add_command(group, "run", "Build, score and push models.", _run))
+
+
+def add_run_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--data", metavar="DIR", help="your images (default: rendered rooms)")
+    add("--targets", metavar="A,B", help="the tasks to build models for")
+    add("--known", metavar="A,B", help="the tasks whose labels are free to use, or such as ttnet6")
+    add("--labels", metavar="N", help="the budget of target labels: 0, 10, 20%%, all")
+    add(
+        "--votes",
+        "--gamma",
+        metavar="FILE",
+        help="how related tasks are: a CSV of votes, affinities or a matrix, or `measured`",
+    )
+    add("--out", metavar="DIR", help="the output folder (default: ttn_out)")
+    add_settings(parser)
+
+
+def _run(arguments: Namespace) -> str:
+    from pipeline.running import run
+
+    return run(config_from(arguments, *RUN_FLAGS))

@@ -1,0 +1,22 @@
+"""Records for the commands that run stages outside the TFX graph."""
+
+from collections.abc import Sequence
+
+from etils import epath
+
+from components.preparation import ingest
+from pipeline.planning import absolute_paths, require_among
+from pipeline.survey import Survey
+from schemas.config import Config, DataFacts
+from ttn_keras.cache import Result, StageCache
+
+
+def ingest_for(config: Config, names: Sequence[str]) -> tuple[StageCache, Result, DataFacts]:
+    """Ingests the data with these tasks' labels, which it must have."""
+    data, paths = Survey(config), absolute_paths(config)
+    require_among("task", names, data.tasks)
+    for name in names:
+        data.require_labels(name, "train")
+    cache = StageCache(paths["cache"], tensorboard=epath.Path(paths["out"]) / "tensorboard")
+    facts = data.facts()
+    return cache, ingest(config, facts, cache, names), facts

@@ -1,0 +1,22 @@
+"""What every group of settings shares."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _split_names(value: Any) -> Any:
+    if isinstance(value, str):
+        value = re.split(r"[,;\s]+", value)
+    if isinstance(value, list | tuple):
+        return tuple(dict.fromkeys(str(name).strip().lower() for name in value if name))
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_names), Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
