@@ -158,7 +158,7 @@ def test_the_same_seed_gives_the_same_bytes(tmp_path):
         return {path.relative_to(root): path.read_bytes() for path in root.glob("*/*/*")}
 
     first = written(tmp_path / "a")
-    assert len(first) == 9 * 6 + 3
+    assert len(first) == 15 * 6 + 3
     assert written(tmp_path / "b") == first
 
 

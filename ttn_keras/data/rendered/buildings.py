@@ -44,10 +44,12 @@ class View:
     point: int
     view: int
     room: int
+    room_type: str
     rgb: np.ndarray  # uint8 [H, W, 3]
     depth: np.ndarray  # float32 [H, W], along the optical axis
     normal: np.ndarray  # float32 [H, W, 3], in the image camera and facing it
     classes: np.ndarray  # uint8 [H, W], Taskonomy's stored semantic ids
+    things: np.ndarray  # int32 [H, W], an id for each object of those classes, and otherwise 0
     camera: Intrinsics
     rotation: np.ndarray  # [3, 3], pose camera to world
     location: np.ndarray
@@ -96,6 +98,7 @@ def _render_room(
                 point=point,
                 view=view,
                 room=number,
+                room_type=room.type_name,
                 **render_shot(room.scene, shot, rng)._asdict(),
                 camera=shot.camera,
                 rotation=shot.rotation,

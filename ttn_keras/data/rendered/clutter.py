@@ -62,10 +62,11 @@ def papers(site: Site, headroom: float) -> None:
 
 
 def book_pile(site: Site, headroom: float) -> None:
-    site, rng = site.labelled(Label.BOOK), site.rng
+    rng = site.rng
     for level in range(int(_height(site, headroom, 0.04, 0.2) / 0.03)):
         size = (rng.uniform(0.15, 0.22), rng.uniform(0.22, 0.29), 0.028)
-        site.box(site.palette.packaging(), (0, 0, 0.03 * level), size, turn=rng.gauss(0, 0.2))
+        book = site.labelled(Label.BOOK)
+        book.box(site.palette.packaging(), (0, 0, 0.03 * level), size, turn=rng.gauss(0, 0.2))
 
 
 def photo_frame(site: Site, headroom: float) -> None:
@@ -204,7 +205,7 @@ def scatter(
 
 
 def book_row(site: Site, width: float, depth: float, headroom: float) -> None:
-    site, rng = site.labelled(Label.BOOK), site.rng
+    rng = site.rng
     covers = [site.palette.packaging() for _ in range(7)]
     x, end = -width / 2, width * (min(rng.uniform(0.5, 1.4), 1) - 0.5)
     while x + (thickness := rng.uniform(0.02, 0.06)) < end:
@@ -213,5 +214,5 @@ def book_row(site: Site, width: float, depth: float, headroom: float) -> None:
             depth * rng.uniform(0.65, 0.9),
             _height(site, headroom, 0.18, 0.29),
         )
-        site.box(rng.choice(covers), (x + thickness / 2, 0, 0), size)
+        site.labelled(Label.BOOK).box(rng.choice(covers), (x + thickness / 2, 0, 0), size)
         x += thickness

@@ -18,6 +18,7 @@ class Images(NamedTuple):
     depth: np.ndarray
     normal: np.ndarray
     classes: np.ndarray
+    things: np.ndarray
 
 
 def render_shot(scene: Scene, shot: Shot, rng: np.random.Generator) -> Images:
@@ -39,6 +40,7 @@ def render_shot(scene: Scene, shot: Shot, rng: np.random.Generator) -> Images:
         depth=surface.distance.reshape(size),
         normal=(surface.normal.T @ to_room).reshape(*size, 3),
         classes=scene.labels[surface.part].reshape(size),
+        things=scene.things[surface.part].reshape(size),
     )
 
 

@@ -7,7 +7,7 @@ from random import Random
 from ttn_keras.data.rendered import hangings, room_types, structure
 from ttn_keras.data.rendered.floor_plan import WALL_THICKNESS, Block, FloorPlan, Opening, bounds
 from ttn_keras.data.rendered.materials import Palette
-from ttn_keras.data.rendered.room_types import Piece, RoomType
+from ttn_keras.data.rendered.room_types import ROOM_TYPES, Piece, RoomType
 from ttn_keras.data.rendered.scene import Scene
 from ttn_keras.data.rendered.sites import Contents, Site, Vector, spread
 from ttn_keras.data.rendered.textures import Atlas
@@ -17,13 +17,15 @@ from ttn_keras.data.rendered.textures import Atlas
 class Room:
     """A room whose floor is centred on the origin."""
 
+    type_name: str
     scene: Scene
     box: Block
     obstacles: list[Block]
 
 
 def build_room(rng: Random, atlas: Atlas) -> Room:
-    kind = _draw_type(rng)
+    type_name = _draw_type(rng)
+    kind = ROOM_TYPES[type_name]
     width, depth = rng.uniform(*kind.width), rng.uniform(*kind.depth)
     height = rng.uniform(2.35, 2.7) + rng.random() * min(width * depth / 50, 1.6)
     site = Site(Contents(), rng, Palette(rng, atlas), mess=rng.uniform(0.4, 1.8))
@@ -42,12 +44,11 @@ def build_room(rng: Random, atlas: Atlas) -> Room:
     _furnish(plan, kind, fullness=rng.uniform(0.6, 1.5))
     _add_ceiling_lights(plan, are_on=not (windows and daylight) or site.chance(0.65))
     plan.build_shell(site.palette.floor(kind.wet))
-    return Room(Scene(site.contents, atlas), plan.box, plan.obstacles)
+    return Room(type_name, Scene(site.contents, atlas), plan.box, plan.obstacles)
 
 
-def _draw_type(rng: Random) -> RoomType:
-    kinds = list(room_types.ROOM_TYPES.values())
-    return rng.choices(kinds, [kind.share for kind in kinds])[0]
+def _draw_type(rng: Random) -> str:
+    return rng.choices(list(ROOM_TYPES), [kind.share for kind in ROOM_TYPES.values()])[0]
 
 
 def _draw_size(rng: Random, piece: Piece) -> Vector:
@@ -141,7 +142,7 @@ def _add_doorway(plan: FloorPlan, atlas: Atlas) -> None:
 
 def _add_neighbour(threshold: Site, door_width: float, height: float) -> None:
     """A lightly furnished room in front of the threshold."""
-    rng, kind = threshold.rng, _draw_type(threshold.rng)
+    rng, kind = threshold.rng, ROOM_TYPES[_draw_type(threshold.rng)]
     width, depth = door_width + rng.uniform(1, 2.5), rng.uniform(1.2, 5)
     x = rng.uniform(-0.45, 0.45) * (width - door_width)
     plan = FloorPlan(threshold.moved(-x, depth / 2), (width, depth, height))

@@ -58,6 +58,7 @@ class Scene:
         parts = contents.parts
         self.lights = contents.lights
         self.labels = np.array([part.label for part in parts], np.uint8)
+        self.things = np.array([part.thing for part in parts], np.int32)
         self._atlas = atlas
         self._load_geometry(parts)
         self._load_materials(parts)

@@ -100,7 +100,7 @@ def bed(site: Site, width: float, depth: float) -> None:
         (depth / 2, 0.25, top + 0.1),
     ):
         if site.chance(probability):
-            end = site.moved(y=y).labelled(Label.BED)
+            end = site._replace(origin=site.locate((0, y, 0)))
             _bed_end(end, frame, width, height * rng.uniform(0.9, 1.15), slatted)
     site.legs(frame, (width - 0.1, depth - 0.1, 0.12), 0.06)
     site.box(frame, (0, 0, 0.1), (width - 0.08, depth - 0.1, top - 0.34))

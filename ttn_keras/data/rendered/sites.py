@@ -41,6 +41,7 @@ class Part(NamedTuple):
     size: Vector
     angles: Vector  # about x, then y, then z, through the base
     label: Label
+    thing: int  # the object that it belongs to, or 0
 
 
 class Light(NamedTuple):
@@ -55,6 +56,7 @@ class Contents:
 
     parts: list[Part] = field(default_factory=list)
     lights: list[Light] = field(default_factory=list)
+    things: int = 0
 
 
 class Site(NamedTuple):
@@ -67,6 +69,7 @@ class Site(NamedTuple):
     origin: Vector = (0, 0, 0)
     heading: float = 0.0
     label: Label = Label.BACKGROUND
+    thing: int = 0
 
     def locate(self, at: Vector) -> Vector:
         """The room's coordinates of a point in this frame."""
@@ -80,7 +83,9 @@ class Site(NamedTuple):
         return Site(self.contents, self.rng, self.palette, self.mess, origin, self.heading + turn)
 
     def labelled(self, label: Label) -> "Site":
-        return self._replace(label=label)
+        """The same frame, for the parts of one new object."""
+        self.contents.things += 1
+        return self._replace(label=label, thing=self.contents.things)
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -97,7 +102,8 @@ class Site(NamedTuple):
     ) -> None:
         """Stands a shape with the middle of its base `at`. A positive `lean` tips it backwards."""
         angles = (lean, roll, self.heading + turn)
-        self.contents.parts.append(Part(shape, material, self.locate(at), size, angles, self.label))
+        part = Part(shape, material, self.locate(at), size, angles, self.label, self.thing)
+        self.contents.parts.append(part)
 
     def box(
         self, material: Material, at: Vector, size: Vector, turn: float = 0, lean: float = 0

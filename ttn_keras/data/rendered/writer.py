@@ -4,23 +4,26 @@ import io
 import itertools
 import json
 import string
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from etils import epath
 from PIL import Image
 
+from ttn_keras.data.rendered import annotations
 from ttn_keras.data.rendered.buildings import RenderSettings, View, render_building
 from ttn_keras.data.rendered.point_info import nonfixated_matches, point_info
 from ttn_keras.errors import InputError
 from ttn_keras.geometry.depth import distance_from_depth, occlusion_edges, reshading
 from ttn_keras.geometry.edges import texture_edges
+from ttn_keras.geometry.surface_maps import corner_strength, smooth_curvature, surface_regions
 
 SPLIT_FILE = "train_val_test_rendered.csv"
 _HELD_OUT_SHARE = 0.15
 _UNITS_PER_METRE = 512
 # The word in a file's name, where it is not the name of its folder.
-_FILE_WORDS = {"segment_semantic": "segmentsemantic"}
+_FILE_WORDS = {"segment_semantic": "segmentsemantic", "class_scene": "class_places"}
 
 
 def building_name(index: int) -> str:
@@ -49,9 +52,8 @@ def write_building(root: epath.PathLike, seed: int, index: int, settings: Render
     for _, room in itertools.groupby(render_building(seed, index, settings), lambda v: v.room):
         views = list(room)
         for view in views:
-            for domain, pixels in _stored_images(view).items():
-                write(domain, view.point, view.view, "png", _png(pixels))
-            write("point_info", view.point, view.view, "json", _json(point_info(view)))
+            for domain, extension, content in _files(view):
+                write(domain, view.point, view.view, extension, content)
         for point in {view.point for view in views}:
             matches = nonfixated_matches(point, views)
             write("nonfixated_matches", point, "all", "json", _json(matches))
@@ -71,6 +73,15 @@ def write_split_file(root: epath.PathLike, buildings: int) -> None:
     (folder / SPLIT_FILE).write_text("\n".join(["id,train,val,test", *rows, ""]))
 
 
+def _files(view: View) -> Iterator[tuple[str, str, bytes]]:
+    for domain, pixels in _stored_images(view).items():
+        yield domain, "png", _png(pixels)
+    yield "class_object", "npy", _npy(annotations.object_probabilities(view))
+    yield "class_scene", "npy", _npy(annotations.scene_probabilities(view))
+    yield "object_detection", "json", _json(annotations.object_boxes(view))
+    yield "point_info", "json", _json(point_info(view))
+
+
 def _stored_images(view: View) -> dict[str, np.ndarray]:
     distance = distance_from_depth(view.depth, view.camera)
     shading = _quantised(255 * reshading(distance, view.normal, view.camera), np.uint8)
@@ -83,7 +94,18 @@ def _stored_images(view: View) -> dict[str, np.ndarray]:
         "edge_occlusion": _quantised(65535 * occlusion_edges(view.depth), np.uint16),
         "edge_texture": _quantised(65535 * texture_edges(view.rgb), np.uint16),
         "segment_semantic": view.classes,
+        "principal_curvature": _stored_curvature(view),
+        "keypoints3d": _quantised(65535 * corner_strength(view.depth, view.camera), np.uint16),
+        "segment_unsup25d": surface_regions(view.depth, view.camera, view.rgb).astype(np.uint8),
     }
+
+
+def _stored_curvature(view: View) -> np.ndarray:
+    curvature = smooth_curvature(view.normal, view.depth, view.camera)
+    stored = np.zeros_like(view.rgb)
+    # Black means no surface, so the sharpest hollow is stored as 1.
+    stored[..., :2] = np.nan_to_num(np.rint(127 * (1 + 0.03 * curvature)).clip(1, 254))
+    return stored
 
 
 def _quantised(values: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
@@ -93,6 +115,12 @@ def _quantised(values: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarra
 def _png(pixels: np.ndarray) -> bytes:
     encoded = io.BytesIO()
     Image.fromarray(pixels).save(encoded, "PNG", compress_level=1)
+    return encoded.getvalue()
+
+
+def _npy(values: np.ndarray) -> bytes:
+    encoded = io.BytesIO()
+    np.save(encoded, values, allow_pickle=False)
     return encoded.getvalue()
 
 
