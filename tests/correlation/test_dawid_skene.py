@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ttn_keras.correlation.dawid_skene import dawid_skene
-from ttn_keras.correlation.votes import read_votes
+from ttn_keras.correlation.reading import read_votes
 from ttn_keras.errors import InputError
 
 VOTES = Path(__file__).parents[3] / "shared/data/votes"
@@ -24,7 +24,7 @@ def simulate(items, accuracies):
 
 @pytest.mark.skipif(not VOTES.exists(), reason="needs Dawid and Skene's ratings")
 def test_the_anaesthetists_of_the_original_paper():
-    consensus = read_votes(VOTES / "anaesthetists.csv", ()).consensus()
+    consensus = read_votes(VOTES / "anaesthetists.csv").consensus()
     expected = np.loadtxt(VOTES / "anaesthetists_expected.csv", delimiter=",", skiprows=1)
     assert_allclose(consensus.posteriors, expected[:, 1:5], atol=1e-6)
     assert_array_equal(np.array(consensus.labels, int), expected[:, 5])

@@ -151,7 +151,7 @@ def _from_json(text: str, path: epath.PathLike) -> Gamma:
                 f"format {stored['format']!r:.20} is not supported; this version of ttn reads "
                 f"format {_FORMAT}, so a newer file needs an upgrade"
             )
-        saved = _Saved.model_validate(stored)
+        saved = _Saved.model_validate_json(text)
         about = saved.provenance, saved.used_target_labels, tuple(saved.notes)
         with np.errstate(over="ignore"):
             return Gamma(tuple(saved.tasks), np.array(saved.values, np.float32), *about)
