@@ -60,7 +60,9 @@ def test_a_matrix_for_each_annotator_is_the_same_as_long_votes_in_any_order(save
     assert len(results) == 1
 
 
-@pytest.mark.parametrize("text", [SCORES, SCORES.replace(",", ";").replace(".", ",")])
+@pytest.mark.parametrize(
+    "text", [SCORES, SCORES.replace("0.9", '"0,9"'), SCORES.replace(",", ";").replace(".", ",")]
+)
 def test_scores_with_a_direction_are_compared_within_each_target(saved, text):
     gamma = load_gamma(saved(text), TASKS)
     assert_array_equal(gamma.values, [[3, 2, 2], [2, 3, -1], [-1, -1, 3]])

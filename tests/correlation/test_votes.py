@@ -13,6 +13,7 @@ CLEAN = HEADER + "Zoë,normal,reshading,2\nBo,jigsaw,room_layout,-1\n"
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace("Zoë", "ZOE\N{COMBINING DIAERESIS}"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),

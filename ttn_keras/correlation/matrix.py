@@ -13,7 +13,7 @@ from ttn_keras.errors import FileError, InputError
 from ttn_keras.sheet import is_number
 from ttn_keras.tasks.registry import TASKONOMY_TASKS
 
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 def read_matrix(grid: Grid) -> Votes | Ratings:
@@ -90,12 +90,11 @@ def _are_affinities(scores: Mapping[Pair, float], spelt_as_upstream: bool) -> bo
 
 def _numbers(grid: Grid) -> dict[Pair, float]:
     with_commas = [cell for cell in grid.cells if "," in cell.text]
-    if with_commas and (
-        any("." in cell.text for cell in grid.cells)
-        or all(_MAYBE_THOUSANDS.fullmatch(cell.text) for cell in with_commas)
-    ):
-        cause = "may have a decimal comma or a thousands separator; write it with neither"
-        raise _cell_error(grid, with_commas[0], f"{quoted(with_commas[0].text)} {cause}")
+    doubtful = [cell for cell in grid.cells if _MAYBE_THOUSANDS.fullmatch(cell.text)]
+    with_points = any("." in cell.text for cell in grid.cells)
+    if with_commas and doubtful and (with_points or doubtful == with_commas):
+        cause = "may have a thousands separator; use none, and one kind of decimal mark"
+        raise _cell_error(grid, doubtful[0], f"{quoted(doubtful[0].text)} {cause}")
     numbers = {}
     for cell in grid.cells:
         text = cell.text.replace(",", ".").replace("\N{MINUS SIGN}", "-")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -102,7 +103,7 @@ def claim_unsigned(pair: Pair, claimed: set[Pair]) -> None:
 def annotator_named(text: str = UNNAMED) -> str:
     if not text:
         raise InputError("the annotator cell is empty")
-    return " ".join(text.lower().split())
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def vote_in(text: str) -> int:
