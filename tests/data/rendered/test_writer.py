@@ -181,3 +181,16 @@ def test_each_building_is_in_one_split(tmp_path, buildings, sizes):
 def test_too_few_buildings_cannot_be_split(tmp_path):
     with pytest.raises(InputError, match="at least 3 buildings"):
         write_split_file(tmp_path, 2)
+
+
+def test_the_approximate_labels_have_taskonomys_names_and_encodings(folder, views):
+    keypoints = np.array([view.image("keypoints3d") for view in views.values()])
+    assert keypoints.dtype == np.uint16
+    assert np.percentile(keypoints, 5) < 0.1 * 65535 < 0.6 * 65535 < np.percentile(keypoints, 95)
+    curvature = np.array([view.image("principal_curvature") for view in views.values()])
+    assert (curvature == [127, 127, 0]).all(axis=-1).mean() > 0.25  # flat
+    assert views[0, 0].image("segment_unsup25d").dtype == np.uint8
+    for name in ("class_object/*_domain_class_object.npy", "class_scene/*_domain_class_places.npy"):
+        assert [np.load(path).sum() for path in folder.glob(name)] == pytest.approx(
+            [1] * len(views)
+        )

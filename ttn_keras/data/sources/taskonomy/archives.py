@@ -15,6 +15,7 @@ from ttn_keras.errors import FileError
 MAX_MEMBERS = 250_000
 MAX_MEMBER_BYTES = 64_000_000
 _MAX_NAME_BYTES = 65_536  # of a header that holds the next member's name
+_MAX_PADDING = 2**20
 _BLOCK = 512
 _FILES, _LONG_NAME, _PAX = b"0\x007", ord("L"), ord("x")
 _WITHOUT_DATA = b"123456"  # links, devices, folders and pipes
@@ -96,8 +97,6 @@ def _members(file: IO[Any], length: int) -> Iterator[tuple[str, tuple[int, int]]
     while (header := _read(file, offset, _BLOCK)) != bytes(_BLOCK):
         kind, size = _kind_and_size(header, offset)
         offset += _BLOCK
-        if offset + size > length:
-            raise _DamageError("is cut short")
         if kind in (_LONG_NAME, _PAX):
             if size > _MAX_NAME_BYTES or (extensions := extensions + 1) > 2:
                 raise _DamageError(f"has an oversized header at byte {offset - _BLOCK:,}")
@@ -110,9 +109,7 @@ def _members(file: IO[Any], length: int) -> Iterator[tuple[str, tuple[int, int]]
             long_name, extensions = b"", 0
         offset += size + -size % _BLOCK
     # An interrupted download can leave zeros in the middle, which look like the end.
-    if _read(file, length - min(length - offset, 32 * _BLOCK), 32 * _BLOCK).strip(b"\0") or (
-        length - offset > 2**20
-    ):
+    if length - offset > _MAX_PADDING or _read(file, offset, _MAX_PADDING).strip(b"\0"):
         raise _DamageError(f"has a gap at byte {offset:,}")
 
 

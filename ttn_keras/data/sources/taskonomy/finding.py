@@ -46,7 +46,7 @@ class Download:
     Attributes:
         places: Each building's folders and archives, the preferred first.
         split_files: CSV files, and zips that may hold some.
-        archives: All that are named as Taskonomy's are, compressed or not.
+        has_archives: Whether any is named as Taskonomy's are, compressed or not.
     """
 
     def __init__(self, root: epath.Path) -> None:
@@ -63,7 +63,7 @@ class Download:
         self._name_the_unnamed()
         self._note_components()
         readable = {place.content for place in found}
-        self.archives = [*self._packed, *(place for place in found if place.is_archive)]
+        self.has_archives = bool(self._packed) or any(place.is_archive for place in found)
         if compressed := [place.path for place in self._packed if place.content not in readable]:
             others = f" ({len(compressed) - 1} more are too)" if compressed[1:] else ""
             self.notes.append(f"{compressed[0]}: {COMPRESSED_CAUSE}{others}.")
@@ -85,13 +85,10 @@ class Download:
 
     def _in_building(self, folder: epath.Path, names: list[str], building: str) -> Iterator[Place]:
         unpacked = parse_archive(building)  # a folder that is named after its archive
-        for name in names:
-            if name.lower() in DOMAIN_OF:
-                child, domain, inside = folder / name, name.lower(), self._list(folder / name)
-                if unpacked and unpacked.folder == domain:
-                    yield from self._in_domain(child, inside, domain, unpacked.building)
-                elif _holds_views(inside):
-                    yield Place(child, Content(building, domain))
+        domains = [name for name in names if name.lower() in DOMAIN_OF]
+        for domain, child, inside in self._subfolders(folder, domains):
+            owner = unpacked.building if unpacked and unpacked.folder == domain else building
+            yield from self._in_domain(child, inside, domain, owner)
 
     def _in_domain(
         self, folder: epath.Path, names: list[str], domain: str, building: str = _UNNAMED
@@ -109,7 +106,7 @@ class Download:
     def _archives(self, folder: epath.Path, names: list[str]) -> Iterator[Place]:
         """Also notes the split files and the archives that cannot be used."""
         for name in names:
-            if name.startswith(("point_", ".")):
+            if name.startswith("."):
                 continue
             if _SPLIT_FILE.fullmatch(name):
                 self.split_files.append(folder / name)

@@ -10,6 +10,7 @@ from etils import epath
 
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
+from ttn_keras.data.sources.listing import names_under
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy.building import Building
 from ttn_keras.data.sources.taskonomy.finding import Download
@@ -35,9 +36,8 @@ _NEEDS = {
 
 
 class TaskonomySource(Source):
-    def __init__(self, download: Download) -> None:
+    def __init__(self, download: Download, indexed: Sequence[Building]) -> None:
         self.root = download.root
-        indexed = [Building(name, places) for name, places in sorted(download.places.items())]
         buildings = {b.name: b for b in indexed if b.having("rgb", b.views)}
         archive_notes = _archive_notes(indexed)
         if not buildings:
@@ -67,10 +67,14 @@ class TaskonomySource(Source):
     @classmethod
     def detect(cls, root: epath.Path) -> "TaskonomySource | None":
         download = Download(root)
-        # Someone's own folder can hold a backup called kitchen_depth.tar.
-        is_sure = any(not p.is_archive for places in download.places.values() for p in places)
-        has_photos = any(p.content.folder.startswith("rgb") for p in download.archives)
-        return cls(download) if is_sure or has_photos else None
+        indexed = [Building(name, places) for name, places in sorted(download.places.items())]
+        if any(building.views or building.without_photo for building in indexed):
+            return cls(download, indexed)
+        # Beside other images, an archive called kitchen_rgb.tar.gz is only someone's backup.
+        if download.has_archives and not any(names_under(root, files.IMAGE_SUFFIXES)):
+            why = " ".join([*_archive_notes(indexed), *download.notes])
+            raise InputError(f"{root}: its archives give none of Taskonomy's files. {why}".strip())
+        return None
 
     def labelled(self, split: str, field: str) -> int:
         return sum(part.labelled(field) for part in self._parts[split])
