@@ -4,7 +4,7 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import Stages, known_tasks, open_plan
-from ttn_keras.training.bank import fit_bank
+from ttn_keras.training.stages import bank_stage
 
 
 @component
@@ -17,4 +17,4 @@ def BankTrainer(
 ) -> None:
     plan, cache = open_plan(plan_json)
     tasks = known_tasks(plan, known, inputs)
-    bank.put({"bank": cache.run("bank", fit_bank, tasks, trunk.only(), plan.bank, plan.seed)})
+    bank.put({"bank": bank_stage(plan, cache, tasks, trunk.only())})

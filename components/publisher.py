@@ -7,11 +7,14 @@ from components.artifacts import Stages, open_plan, read_gamma
 from ttn_keras.report.publishing import publish
 from ttn_keras.report.results import collect_results
 from ttn_keras.serving.acceptance import Verdict
+from ttn_keras.training.carrying import FinishedRun
 
 
 @component
 def Publisher(
     plan_json: Parameter[str],
+    trunk: InputArtifact[Stages],
+    ttnet: InputArtifact[Stages],
     records: InputArtifact[Stages],
     gamma: InputArtifact[Stages],
     models: InputArtifact[Stages],
@@ -30,4 +33,4 @@ def Publisher(
         read_gamma(gamma),
         records.only(),
     )
-    publish(plan, models.get(), exports.get(), results)
+    publish(plan, models.get(), exports.get(), results, FinishedRun(trunk.only(), ttnet.only()))

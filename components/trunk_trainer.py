@@ -4,7 +4,7 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import Stages, known_tasks, open_plan
-from ttn_keras.training.trunk import train_trunk
+from ttn_keras.training.stages import trunk_stage
 
 
 @component
@@ -16,4 +16,4 @@ def TrunkTrainer(
 ) -> None:
     plan, cache = open_plan(plan_json)
     tasks = known_tasks(plan, known, inputs)
-    trunk.put({"trunk": cache.run("trunk", train_trunk, tasks, plan.trunk, plan.seed)})
+    trunk.put({"trunk": trunk_stage(plan, cache, tasks)})

@@ -4,7 +4,7 @@ from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArti
 from tfx.dsl.component.experimental.decorators import component
 
 from components.artifacts import Stages, known_tasks, open_plan, read_gamma
-from ttn_keras.training.meta import train_ttnet
+from ttn_keras.training.stages import ttnet_stage
 
 
 @component
@@ -18,6 +18,5 @@ def TTNetTrainer(
     ttnet: OutputArtifact[Stages],
 ) -> None:
     plan, cache = open_plan(plan_json)
-    votes = read_gamma(gamma).between(plan.known, plan.known).tolist()
     stages = known_tasks(plan, known, inputs), trunk.only(), bank.only()
-    ttnet.put({"ttnet": cache.run("meta", train_ttnet, *stages, votes, plan.ttnet, plan.seed)})
+    ttnet.put({"ttnet": ttnet_stage(plan, cache, *stages, read_gamma(gamma))})

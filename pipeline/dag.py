@@ -84,6 +84,8 @@ def build_pipeline(plan: Plan) -> Pipeline:
     exports = add(Exporter, models=models, verdicts=verdicts).exports
     add(
         Publisher,
+        trunk=trunk,
+        ttnet=ttnet,
         records=records,
         gamma=gamma,
         models=models,

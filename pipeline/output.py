@@ -12,7 +12,16 @@ from ttn_keras import progress
 from ttn_keras.errors import InputError
 from ttn_keras.stored import RUN_MARKER
 
-_REPLACED = ("config.json", "models", "results.json", "run.log", "serving", "tensorboard", "tfx")
+_REPLACED = (
+    "config.json",
+    "meta",
+    "models",
+    "results.json",
+    "run.log",
+    "serving",
+    "tensorboard",
+    "tfx",
+)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 
 from etils import epath
 
+from pipeline.carrying import carried_known, carried_settings
 from pipeline.settings import unknown
 from pipeline.survey import Survey
 from schemas.config import MEASURED, Config, ModelSettings, Plan
@@ -18,6 +19,7 @@ from ttn_keras.models.tsn import heads_for
 from ttn_keras.progress import say
 from ttn_keras.stored import RUN_MARKER
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks
+from ttn_keras.training.carrying import read_plan
 
 _ALWAYS_BUILT = ("ttnet", "mean_label")
 _UNRATED_PAIRS_SHOWN = 3
@@ -32,7 +34,8 @@ def make_plan(config: Config) -> Plan:
     gamma = load_gamma(config.votes_file, names)
     data = Survey(config)
     targets = config.targets or data.default_targets(asked)
-    known = asked or data.default_known(targets)
+    old = read_plan(config.carry_from) if config.carry_from else None
+    known = asked or (carried_known(old, data, targets) if old else data.default_known(targets))
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))
     if both := [name for name in known if name in targets]:
         raise InputError(f"{both[0]} cannot be both known and a target")
@@ -53,6 +56,8 @@ def make_plan(config: Config) -> Plan:
     }
     filled = absolute_paths(config) | {"known": known, "targets": targets, "methods": methods}
     filled["model"] = _with_absolute_weights(config.model)
+    if old:
+        filled |= carried_settings(config, old, known, targets)
     for note in gamma.notes:
         say(note)
     if (unrated := gamma.unrated(known, targets)) and config.votes != MEASURED:
@@ -73,6 +78,7 @@ def absolute_paths(config: Config) -> dict[str, Any]:
     given = {
         "data": config.data,
         "votes": config.votes_file,
+        "carry_from": config.carry_from,
         "out": config.out,
         "cache": config.cache or f"{config.out}/cache",
     }
@@ -89,6 +95,10 @@ def _check_folders(paths: dict[str, str]) -> None:
     for name in ("out", "cache"):
         if set(paths[name]) & set("*?[]"):
             raise InputError(f"{paths[name]}: Beam reads * ? [ ] as patterns; use another {name}")
+    if paths.get("carry_from") == paths["out"]:
+        raise InputError(
+            f"{paths['out']}: this would replace the run it carries; use another --out"
+        )
     out = epath.Path(paths["out"])
     inside_data = "data" in paths and f"{out}/".startswith(f"{paths['data']}/")
     if inside_data and out.is_dir() and not (out / RUN_MARKER).exists() and any(images_under(out)):

@@ -2,8 +2,13 @@
 
 from typing import Any
 
+from schemas.study import STUDY_PRESETS
+from schemas.tsn import TSN_PRESETS
+
 PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
+        "study": STUDY_PRESETS["smoke"],
+        "tsn": TSN_PRESETS["smoke"],
         "draws": 2,
         "most_known": 10,
         "beam": {"workers": 1},
@@ -20,6 +25,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "few_shot": {"steps": 10},
     },
     "demo": {
+        "study": STUDY_PRESETS["demo"],
+        "tsn": TSN_PRESETS["demo"],
         "labels": "0",
         "ingest": {"max_side": 128},
         "rooms": {"buildings": 80},
@@ -33,6 +40,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "laptop": {},
     "paper": {
+        "study": STUDY_PRESETS["paper"],
+        "tsn": TSN_PRESETS["paper"],
         "rooms": {"buildings": 2000},
         "model": {"image_size": 252, "widths": [256, 256, 256, 128, 64]},
         "trunk": {"steps": 100_000, "batch_size": 32, "learning_rate": 0.003},

@@ -17,7 +17,7 @@ from ttn_keras.sheet import read_text
 
 Tree = dict[str, Any]
 
-_PATHS = ("data", "votes", "out", "cache")
+_PATHS = ("data", "votes", "out", "cache", "carry_from")
 
 
 def unknown(what: str, name: str, choices: Collection[str]) -> InputError:

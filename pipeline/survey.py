@@ -91,16 +91,15 @@ class Survey:
         return tuple(targets)
 
     def default_known(self, targets: Sequence[str]) -> tuple[str, ...]:
-        """The usual targets stay out, and so does whatever is made from a target's measurement."""
+        usual = (*self._config.tasks, *TASKONOMY_TASKS)
+        free = set(self.free_tasks(targets)) - set(USUAL_TARGETS)
+        return tuple(name for name in usual if name in free)[: self._config.most_known]
+
+    def free_tasks(self, targets: Sequence[str]) -> list[str]:
+        """The labelled tasks that are not made from a target's measurement."""
         taken = {measurement for name in targets for measurement in self._measurements(name)}
-        free = [
-            name
-            for name in (*self._config.tasks, *TASKONOMY_TASKS)
-            if name not in (*targets, *USUAL_TARGETS)
-            and taken.isdisjoint(self._measurements(name))
-            and self.labelled(name, "train")
-        ]
-        return tuple(free[: self._config.most_known])
+        apart = (name for name in self.tasks if taken.isdisjoint(self._measurements(name)))
+        return [name for name in apart if self.labelled(name, "train")]
 
     def _measurements(self, task: str) -> set[str]:
         """What reading a task's label reads."""

@@ -15,7 +15,9 @@ from pydantic import (
 
 from schemas.base import Names, Settings, Share
 from schemas.reading import ReadSettings
+from schemas.study import StudySettings
 from schemas.tasks import OwnTask, TaskFacts, TaskName
+from schemas.tsn import TsnSettings
 
 MEASURED = "measured"  # in place of a file of votes
 
@@ -125,6 +127,7 @@ class Config(Settings):
     methods: Names | None = None
     out: str = "ttn_out"
     cache: str | None = None
+    carry_from: str | None = None  # a finished run, whose trunk and TTNet this one starts from
     seed: int = Field(default=0, ge=0, lt=2**31)
     draws: PositiveInt = 3
     most_known: int = Field(default=26, ge=2)  # caps the known tasks that are chosen by default
@@ -140,6 +143,8 @@ class Config(Settings):
     bank: BankSettings = BankSettings()
     ttnet: TTNetSettings = TTNetSettings()
     trust: TrustSettings = TrustSettings()
+    study: StudySettings = StudySettings()
+    tsn: TsnSettings = TsnSettings()
     rendered: Schedule = Schedule(steps=1500, feature_dropout=0.5)
     fit: Schedule = Schedule(steps=1200, learning_rate=0.005, max_epochs=20)
     few_shot: Schedule = Schedule(

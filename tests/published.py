@@ -6,6 +6,8 @@ import numpy as np
 import scipy.io
 from PIL import Image
 
+from ttn_keras.data.sources.damage import STRICT
+
 HEIGHT, WIDTH = 32, 64
 
 
@@ -138,3 +140,14 @@ def write_pascal(root, compress=True):
     save(root / f"semseg/VOC12/{ids[1]}.png", np.zeros((HEIGHT, WIDTH), np.uint8))
     save_photo(root / "JPEGImages/2011_000001.jpg")
     return root
+
+
+def read_one(source, id_=None, damage=STRICT):
+    (sample,) = source.read([id_ or source.splits["test"][-1]], source.fields, damage=damage)
+    return sample
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    save_json(path, content)

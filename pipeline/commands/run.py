@@ -11,7 +11,7 @@ from pipeline.commands.parsing import (
     config_from,
 )
 
-RUN_FLAGS = "data", "targets", "known", "labels", "votes", "out"
+RUN_FLAGS = "data", "targets", "known", "labels", "votes", "carry_from", "out"
 
 
 def register(commands: Commands) -> None:
@@ -31,6 +31,7 @@ def add_run_flags(parser: Parser) -> None:
         metavar="FILE",
         help="how related tasks are: a CSV of votes, affinities or a matrix, or `measured`",
     )
+    add("--carry-from", metavar="RUN", help="carry a finished run's trunk and TTNet to this data")
     add("--out", metavar="DIR", help="the output folder (default: ttn_out)")
     add_settings(parser)
 

@@ -6,15 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ttn_keras.cache import Output, Result
+from schemas.config import Plan
+from ttn_keras.cache import Output, Result, StageCache
 from ttn_keras.data.inputs import Inputs, input_row
 from ttn_keras.data.labels import image_positions
 from ttn_keras.data.records import Manifest, read_samples
+from ttn_keras.data.rows import Rows
 from ttn_keras.evaluation.pictures import comparison_strip
+from ttn_keras.evaluation.ransac import RANSAC, estimate_poses, has_ransac_baseline
 from ttn_keras.evaluation.scoring import Scoreboard
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.progress import progress
 from ttn_keras.stored import write_document
+from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.sample import Sample
 from ttn_keras.tasks.task import Task
 from ttn_keras.training.prediction import predict
@@ -24,15 +28,36 @@ _CHUNK = 32
 _PICTURES = 6
 
 
+def score_target(
+    plan: Plan,
+    cache: StageCache,
+    records: Result,
+    test_inputs: Mapping[str, Result],
+    name: str,
+    models: Mapping[str, Result],
+) -> Result:
+    """Returns a stage that holds the `Scores` of these models, and of RANSAC for a pose."""
+    task, ransac = task_named(name, plan.facts.tasks), None
+    if has_ransac_baseline(task):
+        ransac = cache.run(f"{RANSAC}/{name}", estimate_poses, records, name)
+    arguments = records, test_inputs[task.view.name], list(models.items()), plan.facts.border
+    return cache.run(f"predictions/{name}", evaluate_models, *arguments, ransac)
+
+
 def evaluate_models(
-    out: Output, records: Result, inputs: Result, models: list[tuple[str, Result]], border: int
+    out: Output,
+    records: Result,
+    inputs: Result,
+    models: list[tuple[str, Result]],
+    border: int,
+    ransac: Result | None = None,
 ) -> None:
     """Stage: `Scores`, at each record's own size, and pictures of some predictions."""
     loaded = {name: TaskModel.load(stage.folder) for name, stage in models}
     task = next(iter(loaded.values())).task
     positions = Manifest.load(records.folder).positions("test")
     samples = progress(read_samples(records.folder, "test"), f"Scoring {task.name}", len(positions))
-    board = Scoreboard(task, loaded, border)
+    board = Scoreboard(task, [*loaded, *([RANSAC] if ransac else [])], border)
     pictures: dict[str, np.ndarray] = {}
     pictured = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
     labelled = (_with_label(s, task) for s in samples if image_positions(task, s, positions))
@@ -40,6 +65,8 @@ def evaluate_models(
     for sample, predictions, confidences in _predict(
         loaded, Inputs(inputs.folder), positions, usable
     ):
+        if ransac:
+            predictions[RANSAC] = Rows(ransac.folder / "poses")[np.array(positions[sample.id])]
         label = sample.labels.get(task.name)
         if label is not None:
             board.update(sample, label, predictions, confidences)

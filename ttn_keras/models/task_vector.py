@@ -55,6 +55,17 @@ class Layout(BaseModel, frozen=True):
             for slot, piece in zip(self.slots, pieces, strict=True)
         }
 
+    def carried(self, values: np.ndarray, old: "Layout") -> np.ndarray:
+        """[rows, size] from [rows, old.size()], slot by slot. What `old` lacks is neutral."""
+        parts, pieces = old.split(values), []
+        for slot in self.slots:
+            piece = np.zeros((len(values), *slot.shape), np.float32)
+            if slot.name in parts:
+                shared = np.asarray(parts[slot.name])[..., : slot.shape[1]]
+                piece[..., : shared.shape[-1]] = shared
+            pieces.append(piece.reshape(len(values), -1))
+        return np.concatenate(pieces, axis=1)
+
     def mask(self, task: Task) -> np.ndarray:
         """1 for each value of θ that affects the task's output."""
         masks = []

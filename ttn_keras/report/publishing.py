@@ -12,9 +12,16 @@ from ttn_keras.models.saved import TaskModel, read_info
 from ttn_keras.serving.cards import model_card
 from ttn_keras.serving.pushing import push, write_models_config
 from ttn_keras.stored import atomically, write_document
+from ttn_keras.training.carrying import FinishedRun
 
 
-def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], results: Results) -> None:
+def publish(
+    plan: Plan,
+    models: Catalogue,
+    exports: Mapping[str, Result],
+    results: Results,
+    meta: FinishedRun,
+) -> None:
     """Only this replaces an earlier run's models and results, so a failed run leaves them whole."""
     out = epath.Path(plan.out)
     for folder in {info.parent.parent for info in out.glob("models/*/*/model.json")}:
@@ -33,5 +40,6 @@ def publish(plan: Plan, models: Catalogue, exports: Mapping[str, Result], result
             card = model_card(plan, decision.method, info, export, decision.evidence, results)
             push(export.folder, card, out / "serving")
     write_models_config(out / "serving", rejected=set(plan.targets) - set(results.served))
+    meta.save(out)
     write_document(out / "config.json", plan)
     write_document(out / "results.json", results)

@@ -9,6 +9,7 @@ from schemas.results import LeftOut, Metrics, Results, Row
 from ttn_keras.cache import Result
 from ttn_keras.correlation.gamma import Gamma
 from ttn_keras.data.records import Manifest
+from ttn_keras.evaluation.ransac import RANSAC
 from ttn_keras.evaluation.scoring import Scores
 from ttn_keras.methods.building import Catalogue, draws_of
 from ttn_keras.methods.registry import METHODS
@@ -47,6 +48,8 @@ def collect_results(
         for method in METHODS:
             if draws := draws_of(models, task, method):
                 rows.append(_row(plan, method, draws, measured))
+        if RANSAC in measured.metrics:
+            rows.append(_ransac_row(task, measured))
     return Results(
         served={task: v.served.method for task, v in verdicts.items() if v.served},
         rows=rows,
@@ -64,12 +67,7 @@ def collect_results(
 def _row(plan: Plan, method: str, draws: list[Result], scores: Scores) -> Row:
     info, names = read_info(draws[0].folder), draw_names(method, len(draws))
     metrics = [scores.metrics[name] for name in names]
-    rates = _mean(
-        [
-            {r: v for r, v in scores.win_rates[n].items() if r in METHODS and r != method}
-            for n in names
-        ]
-    )
+    rates = _mean([_win_rates(scores, name, method) for name in names])
     several = len(draws) > 1
     spread = {
         key: float(np.std([m[key] for m in metrics], ddof=several)) for key in _shared_keys(metrics)
@@ -85,6 +83,23 @@ def _row(plan: Plan, method: str, draws: list[Result], scores: Scores) -> Row:
         given_away_by=given_away_by(plan, info.task),
         note=info.note,
     )
+
+
+def _ransac_row(task: str, scores: Scores) -> Row:
+    return Row(
+        task=task,
+        method=RANSAC,
+        target_labels=0,
+        examples=scores.examples,
+        metrics={**scores.metrics[RANSAC], "win_rate": _win_rates(scores, RANSAC, RANSAC)},
+        note="SIFT and five-point RANSAC, given the camera; no motion where too little matches",
+    )
+
+
+def _win_rates(scores: Scores, name: str, method: str) -> Metrics:
+    """Against each other method's first draw."""
+    rivals = {*METHODS, RANSAC} - {method}
+    return {rival: rate for rival, rate in scores.win_rates[name].items() if rival in rivals}
 
 
 def _shared_keys(draws: list[Metrics]) -> list[str]:

@@ -14,11 +14,9 @@ from ttn_keras.methods.ttnet import TTNET, TTNET_SHUFFLED
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.progress import say
 from ttn_keras.stored import write_document
-from ttn_keras.training.bank import fit_bank
 from ttn_keras.training.known import KnownTasks
-from ttn_keras.training.meta import train_ttnet
 from ttn_keras.training.prediction import example_errors
-from ttn_keras.training.trunk import train_trunk
+from ttn_keras.training.stages import bank_stage, trunk_stage, ttnet_stage
 
 
 def leave_one_out(
@@ -58,13 +56,17 @@ def _train_without(
     others = tuple(other for other in plan.known if other in nearest)
     rest = replace(known, names=others)
     steps = math.ceil(plan.trunk.steps * len(others) / len(plan.known))  # as many for each task
-    trunk = cache.run(
-        "trunk", train_trunk, rest, plan.trunk.model_copy(update={"steps": steps}), seed
-    )
-    bank = cache.run("bank", fit_bank, rest, trunk, plan.bank, seed)
-    votes = gamma.between(others, others).tolist()
-    ttnet = cache.run("meta", train_ttnet, rest, trunk, bank, votes, plan.ttnet, seed)
-    smaller = plan.model_copy(update={"known": others, "targets": (name,), "seed": seed})
+    changes = {
+        "known": others,
+        "targets": (name,),
+        "seed": seed,
+        "trunk": plan.trunk.model_copy(update={"steps": steps}),
+        "carry_from": None,  # a carried trunk has seen the task
+    }
+    smaller = plan.model_copy(update=changes)
+    trunk = trunk_stage(smaller, cache, rest)
+    bank = bank_stage(smaller, cache, rest, trunk)
+    ttnet = ttnet_stage(smaller, cache, rest, trunk, bank, gamma)
     return Workshop(smaller, cache, gamma, known.inputs, trunk, bank, ttnet, derived={}, rooms={})
 
 

@@ -6,6 +6,7 @@ from ttn_keras.tasks.boundaries import SemanticEdges
 from ttn_keras.tasks.classification import ObjectClass, SceneClass
 from ttn_keras.tasks.curvature import Curvature
 from ttn_keras.tasks.depth import Distance, ZDepth
+from ttn_keras.tasks.detection import ObjectDetection
 from ttn_keras.tasks.edges import OcclusionEdges, TextureEdges
 from ttn_keras.tasks.egomotion import Egomotion
 from ttn_keras.tasks.generated import GENERATED
@@ -73,7 +74,7 @@ def all_tasks(facts: TaskFacts = _USUAL_FACTS) -> dict[str, Task]:
         LOADED.get(name) if definition.python else configured_task(name, definition)
         for name, definition in facts.own.items()
     )
-    further = SemanticEdges(), HumanParts(), Saliency()
+    further = ObjectDetection(facts.object_classes), SemanticEdges(), HumanParts(), Saliency()
     return {task.name: task for task in (*_taskonomy_tasks(facts), *further, *own) if task}
 
 

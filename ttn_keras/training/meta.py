@@ -19,6 +19,7 @@ from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.bank import Bank
+from ttn_keras.training.carrying import FinishedRun
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.optimizers import BranchAdam
 from ttn_keras.training.summaries import Curves
@@ -141,10 +142,11 @@ def train_ttnet(
     gamma: list[list[float]],
     settings: TTNetSettings,
     seed: int,
+    carried: FinishedRun | None = None,
 ) -> None:
     """Stage: TTNet, and a control that has the same start and batches but a shuffled Γ.
 
-    `gamma[source][target]` covers the known tasks.
+    `gamma[source][target]` covers the known tasks. With `carried`, each goes on from that run's.
     """
     members, bench = Bank(bank), Trunk.load(trunk).bench()
     keras.utils.set_random_seed(seed)
@@ -157,6 +159,9 @@ def train_ttnet(
         rng = np.random.default_rng(seed)
         batches = [some.batches(settings.batch_size, rng) for some in examples]
         meta.ttnet.set_weights(start)
+        if carried:
+            old = carried.ttnet_weights(variant, meta.ttnet, members.tasks, members.layout)
+            write_weights(meta.ttnet, old)
         meta.trainer.reset()
         with Curves(out.logs / variant, len(schedule)) as curves:
             for step, (mode, index) in enumerate(progress(schedule, f"Training {variant}")):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 import tensorflow as tf
+from etils import epath
 from pydantic import BaseModel
 
 from schemas.config import TrunkSettings
@@ -44,6 +45,11 @@ class Trunk:
         weights = load_arrays(stage.folder / "weights.npz")
         return cls(info.spec, weights, dict(zip(info.tasks, weights.pop("thetas"), strict=True)))
 
+    def save(self, folder: epath.Path) -> None:
+        write_document(folder / "trunk.json", _TrunkInfo(spec=self.spec, tasks=list(self.thetas)))
+        thetas = np.stack(list(self.thetas.values()))
+        save_arrays(folder / "weights.npz", self.weights | {"thetas": thetas})
+
     def bench(self) -> Workbench:
         return workbench(self.spec).load(self.weights)
 
@@ -59,7 +65,11 @@ def train_trunk(out: Output, known: KnownTasks, settings: TrunkSettings, seed: i
         )
     one_hot = np.eye(len(names), dtype=np.float32)
     embedding(one_hot)
-    embed = tf.function(embedding, autograph=False)
+
+    @tf.function(autograph=False)
+    def embed(task: Tensor) -> Tensor:
+        with tf.name_scope("embed"):  # a private layer's name may not start a graph's names
+            return embedding(task)
 
     def chained(_: str, batch: Batch) -> dict[str, Tensor]:
         return {"loss": keras.ops.sum(embedding(batch["task"]) * batch["pull"], axis=-1)}
@@ -78,6 +88,5 @@ def train_trunk(out: Output, known: KnownTasks, settings: TrunkSettings, seed: i
             loss, pull = bench.learn(names[turn], next(batches[turn]), embed(task).numpy()[0], rate)
             trainer.step("embedding", {"task": task, "pull": np.tile(pull, (replicas, 1))}, rate)
             curves.add({f"trunk/{names[turn]}": loss})
-    write_document(out.folder / "trunk.json", _TrunkInfo(spec=known.spec, tasks=names))
-    thetas = keras.ops.convert_to_numpy(embedding(one_hot))
-    save_arrays(out.folder / "weights.npz", read_weights(network) | {"thetas": thetas})
+    thetas = dict(zip(names, keras.ops.convert_to_numpy(embedding(one_hot)), strict=True))
+    Trunk(known.spec, read_weights(network), thetas).save(out.folder)

@@ -1,0 +1,109 @@
+"""Carries a finished run's trunk and TTNet to other data, as the TTNet paper's section 9.4 does."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+from etils import epath
+
+from schemas.config import Plan, TrunkSettings
+from ttn_keras.cache import Output, Result
+from ttn_keras.errors import InputError
+from ttn_keras.models.saved import load_arrays
+from ttn_keras.models.task_vector import Layout
+from ttn_keras.models.tsn import TaskSwitchingNetwork
+from ttn_keras.models.ttnet import TTNet
+from ttn_keras.models.weights import Weights, read_weights
+from ttn_keras.progress import progress
+from ttn_keras.stored import atomically, copy_folder, read_document
+from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.summaries import Curves
+from ttn_keras.training.trainer import Updater, learning_rate, strategy
+from ttn_keras.training.trunk import Trunk
+from ttn_keras.training.workbench import workbench
+
+# Where the new data has classes, they take over this task's branch.
+REPLACED, REPLACEMENT = "autoencoding", "segment_semantic"
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """What a run keeps in `OUT/meta`. Each stage keeps its folder's name, which is its hash."""
+
+    trunk: Result
+    ttnet: Result
+
+    @property
+    def cache_key(self) -> list:
+        return [self.trunk, self.ttnet]
+
+    def save(self, out: epath.Path) -> None:
+        with atomically(out / "meta") as draft:
+            for name, stage in vars(self).items():
+                copy_folder(stage.folder, draft / name / stage.folder.name)
+
+    @classmethod
+    def load(cls, out: epath.PathLike) -> "FinishedRun":
+        found = [list(epath.Path(out).glob(f"meta/{name}/*")) for name in ("trunk", "ttnet")]
+        if [len(folders) for folders in found] != [1, 1]:
+            raise InputError(f"{out}: not the output folder of a finished run")
+        return cls(Result(found[0][0]), Result(found[1][0]))
+
+    def ttnet_weights(
+        self, variant: str, new: TTNet, tasks: Sequence[str], layout: Layout
+    ) -> Weights:
+        """The old TTNet, with a branch for each of `tasks`, writing θ in the new layout."""
+        old = Trunk.load(self.trunk)
+        weights = load_arrays(self.ttnet.folder / f"{variant}.npz")
+        branches = [list(old.thetas).index(_heir_of(name, old)) for name in tasks]
+        for variable in new.branch_weights:
+            weights[variable.name] = weights[variable.name][branches]
+        old_layout = TaskSwitchingNetwork(old.spec).layout
+        weights["write/kernel"] = layout.carried(weights["write/kernel"], old_layout)
+        weights["write/bias"] = layout.carried(weights["write/bias"][None], old_layout)[0]
+        return weights
+
+
+def read_plan(out: epath.PathLike) -> Plan:
+    FinishedRun.load(out)
+    return read_document(epath.Path(out) / "config.json", Plan)
+
+
+def _heir_of(name: str, old: Trunk) -> str:
+    return name if name in old.thetas else REPLACED
+
+
+def carry_trunk(
+    out: Output, known: KnownTasks, run: FinishedRun, settings: TrunkSettings, seed: int
+) -> None:
+    """Stage: a `Trunk` with the old shared weights, and each task's θ fitted again on new data."""
+    old, bench, rng = Trunk.load(run.trunk), workbench(known.spec), np.random.default_rng(seed)
+    keras.utils.set_random_seed(seed)
+    fresh = read_weights(TaskSwitchingNetwork(known.spec))
+    weights = {name: old.weights.get(name, untrained) for name, untrained in fresh.items()}
+    layout, old_layout = bench.load(weights).network.layout, TaskSwitchingNetwork(old.spec).layout
+    with strategy().scope():
+        theta = keras.Variable(np.zeros((1, layout.size()), np.float32))
+    updater, steps = (
+        Updater([theta], keras.optimizers.Adam),
+        math.ceil(settings.steps / len(known.names)),
+    )
+    thetas = {}
+    with Curves(out.logs, settings.steps) as curves:
+        for name in progress(known.names, "Carrying the known tasks over"):
+            start = layout.carried(old.thetas[_heir_of(name, old)][None], old_layout)
+            if name == REPLACEMENT:  # another data set's classes mean something else
+                start[:, -layout.size("head") :] = 0
+            theta.assign(start)
+            updater.reset()
+            batches = known.examples(name).batches(settings.batch_size, rng)
+            for step in range(steps):
+                tiled = np.repeat(theta.numpy(), settings.batch_size, axis=0)
+                loss, pulls = bench.steer(name, next(batches), tiled)
+                rate = learning_rate(settings.learning_rate, step, steps)
+                updater.apply({0: pulls.sum(axis=0, keepdims=True)}, rate)
+                curves.add({f"trunk/{name}": loss})
+            thetas[name] = theta.numpy()[0]
+    Trunk(known.spec, weights, thetas).save(out.folder)
