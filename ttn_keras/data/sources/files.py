@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
+import tifffile
 from etils import epath
 from PIL import ExifTags, Image, ImageOps
 
@@ -117,12 +118,28 @@ def read_map(path: File) -> np.ndarray:
         if array.ndim not in (2, 3) or not array.size:
             raise FileError(path, f"expected [height, width] or with channels, not {array.shape}")
         return np.atleast_3d(array)
+    if (page := _wide_tiff(path)) is not None:
+        with blaming(path, "a label image"):
+            _require_within_limit(path, page.size, "values")
+            array = page.asarray()
+            return np.moveaxis(array, 0, -1) if page.axes == "SYX" else np.atleast_3d(array)
     with opened_image(path, "a label image") as image:
         if image.format in ("JPEG", "MPO"):
             raise FileError(path, "JPEG compression alters label values; save labels as PNG")
         if len(image.getbands()) > 1 and ";16" in str([tile.args for tile in image.tile]):
             raise FileError(path, "only one channel of 16 bits can be read; save several as .npy")
         return np.atleast_3d(np.asarray(ImageOps.exif_transpose(image)))
+
+
+def _wide_tiff(path: File) -> "tifffile.TiffPage | None":
+    """The image in a TIFF file, if its values are of a kind that Pillow would refuse or round."""
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        return None
+    with blaming(path, "a TIFF image"):
+        page = tifffile.TiffFile(io.BytesIO(read_bytes(path))).pages.first
+        several = page.samplesperpixel > 1 and page.bitspersample > 8
+        wide = several or page.bitspersample == 64 or page.dtype == np.float16
+        return page if wide and page.size and page.axes in ("YX", "YXS", "SYX") else None
 
 
 @contextmanager
@@ -154,7 +171,7 @@ def require_same_turn(photo: File, label: File) -> None:
 
 def _turn(path: File) -> tuple[int, bool]:
     """The EXIF orientation, and whether the image is square."""
-    if path.suffix.lower() == ".npy":
+    if path.suffix.lower() == ".npy" or _wide_tiff(path) is not None:
         return 1, False
     with opened_image(path, "an image") as image:
         turn = image.getexif().get(ExifTags.Base.Orientation)
@@ -171,18 +188,25 @@ def require_same_aspect(path: object, shape: tuple[int, ...], photo: tuple[int, 
         )
 
 
-def read_depth(path: File, units_per_metre: float) -> np.ndarray:
-    """Reads 16-bit depth as metres, [height, width], with NaN for 0 and 65535."""
+def read_depth(path: File, units_per_metre: float | None) -> np.ndarray:
+    """Reads depth as metres, [height, width], with NaN where it is missing.
+
+    Without a unit, integers are millimetres and floating-point values are metres.
+    """
     stored = read_map(path)
-    if stored.shape[-1] != 1 or stored.dtype.kind == "f" or stored.dtype.itemsize == 1:
+    if stored.shape[-1] != 1 or stored.dtype.itemsize == 1:
         raise FileError(
             path,
-            "depth must be one channel of 16-bit integers, "
+            "depth must be one channel of 16-bit integers or of floats, "
             f"not {stored.shape[-1]} of {stored.dtype}",
         )
-    stored = stored[..., 0]
-    missing = (stored <= 0) | (stored == 65535)
-    return np.where(missing, np.nan, stored / units_per_metre).astype(np.float32)
+    stored, is_float = stored[..., 0], stored.dtype.kind == "f"
+    largest = np.finfo(stored.dtype).max if is_float else np.iinfo(stored.dtype).max
+    with np.errstate(all="ignore"):
+        measured = (stored > 0) & (stored < largest) & (stored != 65535)
+        metres = stored.astype(float) / (units_per_metre or (1 if is_float else 1000))
+        metres = metres.astype(np.float32)
+    return np.where(measured & np.isfinite(metres), metres, np.float32(np.nan))
 
 
 def count_classes(path: epath.Path) -> int:

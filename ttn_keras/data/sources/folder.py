@@ -1,168 +1,196 @@
-"""A plain folder: photos alone, or `rgb/` beside `depth/`, `labels/` and camera files."""
+"""A plain folder: photos alone, or with depth, class maps and camera files."""
 
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 from etils import epath
 
-from schemas.records import SPLITS
+from schemas.reading import ReadSettings
 from ttn_keras.data.sources import files
-from ttn_keras.data.sources.cameras import read_intrinsics, read_poses
-from ttn_keras.data.sources.source import Source, hash_files
-from ttn_keras.data.sources.splits import in_natural_order, split_by_lists
-from ttn_keras.errors import InputError
+from ttn_keras.data.sources.cameras import CAMERA_FILES, CameraFile, read_camera
+from ttn_keras.data.sources.damage import STRICT, Damage
+from ttn_keras.data.sources.fingerprint import fingerprint
+from ttn_keras.data.sources.folder_splits import FolderSplits
+from ttn_keras.data.sources.layout import Entry, Layout, ancestors
+from ttn_keras.data.sources.names import Names, match_by_time, some
+from ttn_keras.data.sources.poses import Poses
+from ttn_keras.data.sources.source import Source
+from ttn_keras.data.sources.split_lists import find_lists
+from ttn_keras.errors import FileError, InputError
+from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.geometry.depth_labels import DEPTH_LABELS, labels_from_depth
-from ttn_keras.geometry.pose import relative_pose
-from ttn_keras.tasks.sample import Sample, Size
-
-_MILLIMETRES_PER_METRE = 1000
-_LONGEST_POSE_GAP = 5  # frames
-_PHOTO_FOLDERS = ("rgb", "images", "color")
-_SIDE_FILES = ("intrinsics.json", "poses.txt", "classes.txt", *(f"{s}.txt" for s in SPLITS))
+from ttn_keras.tasks.sample import Sample
 
 
 class FolderSource(Source):
     # Registering depth to colour leaves a frame of guessed values round the image.
     border = 8
+    from_one_depth_map = frozenset(DEPTH_LABELS)
 
-    def __init__(self, root: epath.Path) -> None:
-        self.root = root
-        found = files.entries(root)
-        self._side_files = {name: found[name] for name in _SIDE_FILES if name in found}
-        self._photos = _find_photos(root, found)
-        self._depths = self._find_labels(found.get("depth"))
-        self._class_maps = self._find_labels(found.get("labels"))
-        lists = {split: found[f"{split}.txt"] for split in SPLITS if f"{split}.txt" in found}
-        self.splits = split_by_lists(self._photos, lists, (self._depths, self._class_maps))
-        self._camera = None
-        if "intrinsics.json" in found:
-            self._camera = read_intrinsics(found["intrinsics.json"])
-        self._poses = read_poses(found["poses.txt"]) if "poses.txt" in found else {}
-        if self._poses and self._poses.keys().isdisjoint(self._photos):
-            raise InputError(f"{found['poses.txt']}: none of its ids names an image")
-        self._partners = self._pair_frames()
+    def __init__(
+        self, layout: Layout, settings: ReadSettings, own: Sequence[Collection[str]] = ()
+    ) -> None:
+        """`own` holds the ids that have each label of the user's own, which the splits heed."""
+        self.root, self._photos, self._units = layout.root, layout.photos, settings.depth_unit
+        self._notes = list(layout.notes)
+        names = Names(self._photos)
+        self._depths = self._match(layout.depths, names, "depth maps")
+        self._class_maps = self._match(layout.class_maps, names, "class maps")
+        self._side_files = list(find_lists(layout).values())
         if self._class_maps:
-            if "classes.txt" not in found:
-                raise InputError(f"{root}: labels/ needs a classes.txt that names each class")
-            self.classes = files.count_classes(found["classes.txt"])
+            if "classes.txt" not in layout.texts:
+                raise InputError(
+                    f"{self.root}: labels/ needs a classes.txt that names each class, "
+                    "or a task of your own that names the folder"
+                )
+            self._side_files.append(layout.texts["classes.txt"])
+            self.classes = files.count_classes(self.root / layout.texts["classes.txt"])
+        self._cameras = self._find_cameras(layout.texts)
+        self._poses = Poses(layout, names)
+        recorded = bool(self._depths or self._poses.files)
+        made = FolderSplits(layout, names, [self._depths, self._class_maps, *own], recorded)
+        self.splits, self.names_its_test_split = made.splits, made.names_its_test_split
+        self._poses.pair(list(self._photos), self.splits)
 
-        self.has_cameras = self._camera is not None
-        self.names_its_test_split = "test.txt" in found
-        self.from_one_depth_map = frozenset(DEPTH_LABELS)
+        self.layout = "RGB-D folder" if self._depths else "folder of photos"
+        self.has_cameras = all(map(self._camera_file, self._photos))
+        calibrated = {id_ for id_ in self._depths if self._camera_file(id_)}
         self._owners: dict[str, Collection[str]] = {
-            **dict.fromkeys(DEPTH_LABELS if self._camera else ["depth_zbuffer"], self._depths),
+            **dict.fromkeys(DEPTH_LABELS, calibrated),
+            "depth_zbuffer": self._depths,
             "segment_semantic": self._class_maps,
-            "nonfixated_pose": self._partners,
+            "nonfixated_pose": self._poses.partners,
         }
         self.fields = frozenset(field for field, owners in self._owners.items() if owners)
+        self.notes = (*self._depth_notes(calibrated), *self._notes, *self._poses.notes, *made.notes)
 
-    @classmethod
-    def detect(cls, root: epath.Path) -> "FolderSource | None":
-        return cls(root) if next(files.images_under(root), None) else None
+    def _match(self, entries: Sequence[Entry], names: Names, what: str) -> dict[str, str]:
+        matched, strays = names.match(entries)
+        for id_, index in match_by_time(self._photos, [entry.id for entry in entries]).items():
+            matched.setdefault(id_, entries[index].file)
+        if entries and not matched:
+            raise FileError(
+                self.root / entries[0].file, f"none of the {what} is named like one of the photos"
+            )
+        if strays := sorted(set(strays).difference(matched.values())):
+            self._notes.append(f"These {what} match no single photo: {some(strays)}.")
+        return matched
 
-    def _find_labels(self, folder: epath.Path | None) -> dict[str, epath.Path]:
-        if folder is None or not folder.is_dir() or not files.entries(folder):
-            return {}
-        labels = {id_: path for id_, path in _by_id(folder).items() if id_ in self._photos}
-        if not labels:
-            raise InputError(f"{folder}: holds no image that is named like one of the photos")
-        return labels
+    def _find_cameras(self, texts: Mapping[str, str]) -> dict[str, CameraFile]:
+        """Each folder of ids gets the nearest intrinsics file above its photos."""
+        # Among photos alone, a camera.txt may hold anything.
+        usual = [name for name in CAMERA_FILES if self._depths or "intrinsic" in name]
+        examples: dict[str, list[str]] = {}
+        for id_ in (*self._depths, *self._photos):
+            examples.setdefault(id_.rpartition("/")[0], []).append(id_)
+        cameras, by_file = {}, {}
+        for folder, ids in examples.items():
+            above = reversed(ancestors(self._photos[ids[0]].lower()))
+            if file := next((texts[a + n] for a in above for n in usual if a + n in texts), None):
+                if file not in by_file:
+                    by_file[file] = read_camera(self.root / file, self._shapes(ids))
+                cameras[folder] = by_file[file]
+        self._side_files += by_file
+        if notes := [note for camera in by_file.values() for note in camera.notes]:
+            self._notes += notes[:2] + [f"And {len(notes) - 2} more such notes."] * (len(notes) > 2)
+        return cameras
 
-    def _pair_frames(self) -> dict[str, str]:
-        """Pairs each posed frame with one 1 to 5 frames later, in the same split and folder."""
-        frames = in_natural_order(self._photos)
-        # Two folders are two recordings, whose poses need not share a world.
-        walk_of = {
-            id_: (split, id_.rpartition("/")[0])
-            for split, ids in self.splits.items()
-            for id_ in ids
-            if id_ in self._poses
-        }
-        partners = {}
-        for index, id_ in enumerate(frames):
-            reach = frames[index + 1 : index + 2 + index % _LONGEST_POSE_GAP]
-            usable = [other for other in reach if walk_of.get(other, ()) == walk_of.get(id_)]
-            if usable:
-                partners[id_] = usable[-1]
-        return partners
+    def _shapes(self, ids: Sequence[str]) -> Iterator[tuple[int, ...]]:
+        """Of the first photo that can be read, and of its depth."""
+        for id_ in ids:
+            with suppress(FileError):
+                yield files.read_photo(self.photo_file(id_)).shape
+                if id_ in self._depths:
+                    yield files.read_map(self.root / self._depths[id_]).shape
+                return
+
+    def _depth_notes(self, calibrated: Collection[str]) -> Iterator[str]:
+        if not all(map(self._units_of, self._depths)):
+            yield (
+                "No depth unit is stated, so integers are taken as millimetres and floats as "
+                "metres. To state one, set read.depth_unit to m, cm, mm or the units in a metre."
+            )
+        if lacking := len(self._depths) - len(calibrated):
+            yield (
+                f"{lacking:,} depth maps have no intrinsics, so they give only depth_zbuffer. "
+                "For normals and more, add an intrinsics.json with width, height, fx, fy, cx, cy."
+            )
+
+    def _camera_file(self, id_: str) -> CameraFile | None:
+        return self._cameras.get(id_.rpartition("/")[0])
+
+    def _units_of(self, id_: str) -> float | None:
+        camera = self._camera_file(id_)
+        return self._units or (camera.units if camera else None)
+
+    def photo_file(self, id_: str) -> epath.Path:
+        return self.root / self._photos[id_]
 
     def labelled(self, split: str, field: str) -> int:
         return sum(id_ in self._owners.get(field, ()) for id_ in self.splits[split])
 
     def why_missing(self, field: str) -> str:
         if field in DEPTH_LABELS:
-            return "it has no intrinsics.json" if self._depths else "it has no depth/ folder"
+            return "it has no intrinsics.json" if self._depths else "it has no depth maps"
         return super().why_missing(field)
 
     @functools.cached_property
     def cache_key(self) -> str:
-        groups = self._side_files, self._photos, self._depths, self._class_maps
-        return hash_files(self.root, (path for group in groups for path in group.values()))
+        maps = *self._photos.values(), *self._depths.values(), *self._class_maps.values()
+        used = *maps, *self._side_files, *self._poses.files
+        return fingerprint(self.root, used, self.splits, self._units)
 
     def read(
-        self, ids: Sequence[str], fields: Collection[str], targets: Collection[str] = ()
+        self,
+        ids: Sequence[str],
+        fields: Collection[str],
+        targets: Collection[str] = (),
+        damage: Damage = STRICT,
     ) -> Iterator[Sample]:
         for id_ in ids:
-            image = files.read_photo(self._photos[id_])
-            size = image.shape[0], image.shape[1]
-            wanted = [field for field in fields if id_ in self._owners.get(field, ())]
-            camera, partners = None, {}
-            labels: dict[str, np.ndarray] = {}
-            if self._camera:
-                shape = self._camera.height, self._camera.width
-                _require_same_aspect(self._side_files["intrinsics.json"], shape, id_, size)
-                camera = self._camera.resized(*size)
-            if from_depth := [field for field in wanted if field in DEPTH_LABELS]:
-                depth = files.read_depth(self._depths[id_], _MILLIMETRES_PER_METRE)
-                _require_same_aspect(self._depths[id_], depth.shape, id_, size)
-                files.require_same_turn(self._photos[id_], self._depths[id_])
-                depth_camera = camera.resized(*depth.shape) if camera else None
-                labels |= labels_from_depth(depth, depth_camera, from_depth)
-            if "segment_semantic" in wanted:
-                classes = files.read_classes(self._class_maps[id_], self.classes)
-                _require_same_aspect(self._class_maps[id_], classes.shape, id_, size)
-                files.require_same_turn(self._photos[id_], self._class_maps[id_])
+            sample = None
+            with damage.skipping(id_):
+                sample = self._read_one(id_, fields, damage)
+            if sample:
+                yield sample
+
+    def _read_one(self, id_: str, fields: Collection[str], damage: Damage) -> Sample:
+        image = files.read_photo(self.photo_file(id_))
+        wanted = [field for field in fields if id_ in self._owners.get(field, ())]
+        camera, partners = None, {}
+        labels: dict[str, np.ndarray] = {}
+        if file := self._camera_file(id_):
+            with damage.skipping(id_):
+                shape = file.camera.height, file.camera.width
+                files.require_same_aspect(file.path, shape, image.shape)
+                camera = file.camera.resized(*image.shape[:2])
+        if from_depth := [field for field in wanted if field in DEPTH_LABELS]:
+            with damage.skipping(id_):
+                labels |= self._from_depth(id_, image, camera, from_depth)
+        if "segment_semantic" in wanted:
+            with damage.skipping(id_):
+                classes = files.read_classes(
+                    path := self.root / self._class_maps[id_], self.classes
+                )
+                self._require_fit(id_, image, path, classes)
                 labels["segment_semantic"] = classes
-            if "nonfixated_pose" in wanted:
-                partners["nonfixated_pose"] = self._partners[id_]
-                pose = relative_pose(*self._poses[id_], *self._poses[self._partners[id_]])
-                labels["nonfixated_pose"] = pose.astype(np.float32)
-            yield Sample(id_, image, camera, labels, partners)
+        if "nonfixated_pose" in wanted:
+            with damage.skipping(id_):
+                if motion := self._poses.motion(id_):
+                    partners["nonfixated_pose"], labels["nonfixated_pose"] = motion[:1], motion[1]
+        return Sample(id_, image, camera, labels, partners)
 
+    def _from_depth(
+        self, id_: str, image: np.ndarray, camera: Intrinsics | None, wanted: Sequence[str]
+    ) -> dict[str, np.ndarray]:
+        depth = files.read_depth(path := self.root / self._depths[id_], self._units_of(id_))
+        self._require_fit(id_, image, path, depth)
+        return labels_from_depth(depth, camera and camera.resized(*depth.shape), wanted, image)
 
-def _find_photos(root: epath.Path, found: dict[str, epath.Path]) -> dict[str, epath.Path]:
-    for name in _PHOTO_FOLDERS:
-        if name in found and found[name].is_dir():
-            if photos := _by_id(found[name]):
-                return photos
-            raise InputError(f"{found[name]}: holds no images")
-    photos = _by_id(root)
-    for id_, path in photos.items():
-        folders, _, name = f"/{id_.lower()}".rpartition("/")
-        if "/depth/" in f"{folders}/" or name.endswith(("_depth", "-depth", ".depth")):
-            raise InputError(
-                f"{path}: looks like a depth map among the photos; "
-                "put photos in rgb/ and depth in depth/, under the same names"
-            )
-        if id_.lower().startswith("labels/"):
-            raise InputError(f"{path}: would be read as a photo; put the photos in rgb/")
-    return photos
-
-
-def _by_id(folder: epath.Path) -> dict[str, epath.Path]:
-    """An image's id is its path below `folder`, without the suffix."""
-    images: dict[str, epath.Path] = {}
-    for path in files.images_under(folder):
-        id_ = path.relative_to(folder).with_suffix("").as_posix()
-        if images.setdefault(id_, path) != path:
-            raise InputError(f"{path}: has the same name as {images[id_].name}; keep one")
-    return images
-
-
-def _require_same_aspect(path: epath.Path, shape: Sequence[int], id_: str, size: Size) -> None:
-    if abs(shape[1] / shape[0] * size[0] / size[1] - 1) > 0.02:
-        raise InputError(
-            f"{path}: is for {shape[1]}x{shape[0]} pixels, "
-            f"which does not scale to image {id_} at {size[1]}x{size[0]}"
-        )
+    def _require_fit(
+        self, id_: str, image: np.ndarray, path: epath.Path, label: np.ndarray
+    ) -> None:
+        files.require_same_aspect(path, label.shape, image.shape)
+        files.require_same_turn(self.photo_file(id_), path)

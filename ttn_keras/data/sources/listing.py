@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from etils import epath
 
@@ -18,16 +18,14 @@ def entries(folder: epath.Path) -> dict[str, epath.Path]:
     return {e.name.lower(): e for e in folder.iterdir() if not e.name.startswith(_HIDDEN)}
 
 
-def names_under(
-    root: epath.Path, suffixes: tuple[str, ...], without: Collection[epath.Path] = ()
-) -> Iterator[str]:
+def names_under(root: epath.Path, suffixes: tuple[str, ...]) -> Iterator[str]:
     """The paths below `root` with one of these suffixes, in any case.
 
-    Leaves out hidden files, the output folders of runs and the folders in `without`. A folder
-    that links lead to is listed once.
+    Leaves out hidden files and the output folders of runs. A folder that links lead to is
+    listed once.
     """
     real_root = os.path.realpath(root)
-    seen = {real_root, *map(os.path.realpath, without)}
+    seen = {real_root}
     waiting = deque([""])
     while waiting:
         prefix = waiting.popleft()

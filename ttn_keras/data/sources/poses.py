@@ -1,0 +1,162 @@
+"""The camera poses of a plain folder, and which frames are paired."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+from etils import epath
+from scipy.spatial.transform import Rotation
+
+from ttn_keras.data.sources.layout import Layout
+from ttn_keras.data.sources.matrices import read_matrix, split_line
+from ttn_keras.data.sources.names import Names, match_by_time, some
+from ttn_keras.data.sources.splits import in_natural_order
+from ttn_keras.errors import FileError
+from ttn_keras.geometry.camera import POSE_TO_IMAGE
+from ttn_keras.geometry.pose import relative_pose
+from ttn_keras.sheet import read_text
+
+_TABLES = ("poses.txt", "poses.csv", "pose.txt", "groundtruth.txt")
+_LONGEST_GAP = 5  # frames
+_NOT_RIGID = "not a rotation and translation, row by row"
+_LAST_ROW = [0.0, 0.0, 0.0, 1.0]
+
+
+class Poses:
+    """Camera-to-world matrices, with x right, y down, z forward.
+
+    Attributes:
+        files: The files that they come from, below the root.
+        partners: For each frame that has any, the frames it may be paired with, best first.
+    """
+
+    def __init__(self, layout: Layout, names: Names) -> None:
+        self._root = layout.root
+        self.notes: list[str] = []
+        self.partners: dict[str, tuple[str, ...]] = {}
+        self._frame_files, strays = names.match(layout.poses)
+        self.files = list(self._frame_files.values())
+        matrices: dict[str, np.ndarray] = {}
+        for lower, file in layout.texts.items():
+            name = lower.rpartition("/")[2]
+            if name in _TABLES and (name != "groundtruth.txt" or _is_timed(layout.photos)):
+                self.files.append(file)
+                matrices = self._read_table(file, layout, names) | matrices
+        self._rows = {id_: row for row, id_ in enumerate(matrices)}
+        self._matrices = np.array(list(matrices.values()))
+        if strays:
+            self.notes.append(f"Pose files that match no single photo: {some(strays)}.")
+
+    def pair(self, ids: Sequence[str], splits: Mapping[str, Sequence[str]]) -> None:
+        """Pairs each posed frame with one 1 to 5 frames later, in the same split and folder."""
+        # Two folders are two recordings, whose poses need not share a world.
+        walk_of = {
+            id_: (split, id_.rpartition("/")[0])
+            for split, members in splits.items()
+            for id_ in members
+            if id_ in self._rows or id_ in self._frame_files
+        }
+        frames = in_natural_order(ids) if walk_of else []
+        for index, id_ in enumerate(frames):
+            reach = frames[index + 1 : index + 2 + index % _LONGEST_GAP]
+            if usable := [other for other in reach if walk_of.get(other, ()) == walk_of.get(id_)]:
+                self.partners[id_] = tuple(reversed(usable))
+
+    def motion(self, id_: str) -> tuple[str, np.ndarray] | None:
+        """A frame's partner and their relative pose, unless tracking was lost."""
+        if (pose := self._pose(id_)) is not None:
+            for partner in self.partners[id_]:
+                with suppress(FileError):  # counted against the partner itself
+                    if (other := self._pose(partner)) is not None:
+                        return partner, relative_pose(*pose, *other).astype(np.float32)
+        return None
+
+    def _pose(self, id_: str) -> tuple[np.ndarray, np.ndarray] | None:
+        if id_ in self._rows:
+            matrix = self._matrices[self._rows[id_]]
+        else:
+            path = self._root / self._frame_files[id_]
+            values = read_matrix(path, (12, 16), "a 4x4 or 3x4 matrix")
+            matrix = np.append(values, _LAST_ROW)[:16].reshape(4, 4)
+            if not np.isfinite(matrix).all():  # how ScanNet marks lost tracking
+                return None
+            if not _are_rigid(matrix[None])[0]:
+                raise FileError(path, _NOT_RIGID)
+        return matrix[:3, :3] @ POSE_TO_IMAGE, matrix[:3, 3]
+
+    def _read_table(self, file: str, layout: Layout, names: Names) -> dict[str, np.ndarray]:
+        path, folder = self._root / file, file[: file.rfind("/") + 1]
+        lines, labels, values = _read_rows(path)
+        if values.shape[1] == 7:
+            matrices = _from_quaternions(values)
+            rows = match_by_time(layout.photos, [folder + label for label in labels])
+            if not rows:
+                raise FileError(
+                    path,
+                    f"line {lines[0]}: expected an id and 16 or 12 numbers; "
+                    "TUM's form needs photos that are named by its times",
+                )
+        else:
+            matrices, rows = values.reshape(-1, 4, 4), {}
+            for row, (line, label) in enumerate(zip(lines, labels, strict=True)):
+                id_ = names.only(folder + label, path, line)
+                if id_ and rows.setdefault(id_, row) != row:
+                    raise FileError(path, f"line {line}: {id_} already has a pose")
+            if not rows:
+                raise FileError(path, "none of its ids names an image")
+            if unmatched := len(lines) - len(rows):
+                self.notes.append(f"{path}: {unmatched:,} of its poses name no photo.")
+        rigid = _are_rigid(matrices)
+        invalid = [f"line {lines[row]}" for row in rows.values() if not rigid[row]]
+        if len(invalid) == len(rows):
+            raise FileError(path, f"{invalid[0]}: {_NOT_RIGID}")
+        if invalid:
+            self.notes.append(f"{path}: invalid poses are left out, on {some(invalid)}.")
+        return {id_: matrices[row] for id_, row in rows.items() if rigid[row]}
+
+
+def _is_timed(ids: Mapping[str, str]) -> bool:
+    first = list(ids)[:1]
+    return bool(match_by_time(first, first))
+
+
+def _read_rows(path: epath.Path) -> tuple[list[int], list[str], np.ndarray]:
+    """Each pose's line, its id, and its 16 numbers or TUM's 7."""
+    lines: list[int] = []
+    labels, rows = [], []
+    for line, text in enumerate(read_text(path).splitlines(), 1):
+        cells, count = split_line(text)
+        if not cells or (count < 3 and not lines):  # a title or a header
+            continue
+        size = next((n for n in (16, 12, 7) if n <= count <= n + 1 and len(cells) > n), 0)
+        if not size or (rows and size != len(rows[0])):
+            raise FileError(
+                path, f"line {line}: expected an id and 16 or 12 numbers, the same on every line"
+            )
+        lines.append(line)
+        labels.append(" ".join(cells[:-size]))
+        rows.append(list(map(float, cells[-size:])))
+    if not rows:
+        raise FileError(path, "holds no poses")
+    return lines, labels, np.array([row + _LAST_ROW if len(row) == 12 else row for row in rows])
+
+
+def _from_quaternions(values: np.ndarray) -> np.ndarray:
+    """From tx ty tz qx qy qz qw."""
+    matrices = np.zeros((len(values), 4, 4))
+    unit = abs(np.linalg.norm(values[:, 3:].clip(-2, 2), axis=1) - 1) < 0.01
+    if unit.any():
+        matrices[unit, :3, :3] = Rotation.from_quat(values[unit, 3:]).as_matrix()
+    matrices[:, :3, 3], matrices[:, 3, 3] = values[:, :3], 1
+    return matrices
+
+
+def _are_rigid(matrices: np.ndarray) -> np.ndarray:
+    rotations = matrices[:, :3, :3]
+    with np.errstate(all="ignore"):
+        return (
+            (abs(matrices) < 1e12).all((1, 2))
+            & (abs(rotations.swapaxes(1, 2) @ rotations - np.eye(3)) <= 0.01).all((1, 2))
+            & (np.linalg.det(rotations) > 0)
+            & (abs(matrices[:, 3] - _LAST_ROW) < 1e-5).all(1)
+        )
