@@ -39,7 +39,7 @@ def smooth_curvature(
     curvature = curvature_from_normals(unit(coarse), 1 / _inverse_depth(depth, small), small)
     if min(small.height, small.width) > 2:
         curvature = np.pad(curvature[1:-1, 1:-1], ((1, 1), (1, 1), (0, 0)), mode="edge")
-    curvature = resize_masked(curvature, depth.shape)
+    curvature = resize_masked(curvature, (camera.height, camera.width))
     curvature[np.isnan(dot(normals, normals) + valid_depth(depth))] = np.nan
     return curvature
 
@@ -56,7 +56,8 @@ def corner_strength(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:
     yy, xx, xy = np.moveaxis(_blur(products, _SUPPORT_SIGMA), -1, 0)
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
     most, least = np.sqrt(mean + spread), np.sqrt(np.maximum(mean - spread, 0))
-    strength = resize_masked(np.tanh(_CREASE_GAIN * most + _CORNER_GAIN * least), depth.shape)
+    strength = np.tanh(_CREASE_GAIN * most + _CORNER_GAIN * least)
+    strength = resize_masked(strength, (camera.height, camera.width))
     return np.where(np.isnan(valid_depth(depth)), np.float32("nan"), strength)
 
 
@@ -78,8 +79,9 @@ def surface_regions(
     ids[largest] = np.arange(len(largest)) + 1
     if fine != coarse:
         change = _change(depth, image, fine)
-    regions = segmentation.watershed(change, resize_nearest(ids[patches], change.shape))
-    regions = resize_nearest(np.maximum(regions, 1), depth.shape).astype(np.float32)
+    seeds = resize_nearest(ids[patches], (fine.height, fine.width))
+    regions = np.maximum(segmentation.watershed(change, seeds), 1)
+    regions = resize_nearest(regions, (camera.height, camera.width)).astype(np.float32)
     return np.where(np.isnan(valid_depth(depth)), np.float32("nan"), regions)
 
 

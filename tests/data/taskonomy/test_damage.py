@@ -134,6 +134,19 @@ def test_mutated_bytes_are_read_or_are_damage(small):
     assert damaged > ROUNDS / 4
 
 
+@pytest.mark.parametrize("domain", ["rgb", "depth_zbuffer"])
+def test_a_flipped_bit_in_a_png_never_gives_other_pixels(small, domain):
+    rng, like = np.random.default_rng(0), CONTENTS[domain]
+    path = write_file(small, domain, rng.integers(1, 9, like.shape).astype(like.dtype))
+    source, data = open_source(small), path.read_bytes()
+    expected = vars(next(source.read(["alpha/7/2"], [domain])))
+    for bit in range(0, 8 * len(data), 3):
+        path.write_bytes((int.from_bytes(data, "big") ^ 1 << bit).to_bytes(len(data), "big"))
+        samples = list(source.read(["alpha/7/2"], [domain], damage=(damage := Damage())))
+        if not damage.ids:
+            np.testing.assert_equal(vars(samples[0]), expected)
+
+
 def test_odd_json_values_are_read_or_are_damage(small):
     paths, rng = sorted(small.glob("alpha/*/*.json")), random.Random(0)
     originals = {path: json.loads(path.read_text()) for path in paths}

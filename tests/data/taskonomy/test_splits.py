@@ -38,8 +38,8 @@ def write_rooms(root, building, rooms, **options):
     "table",
     [
         TINY,
-        "\ufeffMy split\r\nID;Test;Val;Train\r\nAlpha;1;0;0\r\n\r\nbeta;;;1.0\r\ngamma;0;1;0\r\n"
-        "woodbine;0;0;1\r\nunlisted;0;0;0",
+        "\ufeffMy split\r\nID;Test;Val;Train\r\nAlpha;1;0;0\r\n\r\nbeta;;;1.0\r\n"
+        "gamma;0,00;1E+00;FALSE\r\nwoodbine;0;0;1\r\nunlisted;0;0;0",
     ],
     ids=["as released", "saved by a spreadsheet"],
 )

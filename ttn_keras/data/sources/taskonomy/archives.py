@@ -1,6 +1,6 @@
 """Reads the members of a tar archive where they lie.
 
-`tarfile` takes several times as long over each header, and reads an extended header of any size.
+`tarfile` takes over twice as long over each header, and reads an extended header of any size.
 """
 
 import re

@@ -24,6 +24,7 @@ class Metadata:
 
     def __init__(self, building: Building) -> None:
         self._building = building
+        self._load: Callable[..., Json]
         self._load = functools.lru_cache(maxsize=64)(files.read_json)
 
     def _parse(self, domain: str, view: View, parse: Callable[[Json], Value]) -> Value | None:

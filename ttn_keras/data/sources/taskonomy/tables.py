@@ -12,13 +12,12 @@ from etils import epath
 from schemas.records import SPLITS
 from ttn_keras.data.sources import files
 from ttn_keras.errors import FileError, InputError
-from ttn_keras.sheet import Sheet
+from ttn_keras.sheet import Sheet, is_number
 
 _IN_ZIP = re.compile(r"(?!__MACOSX)(.*/)?train_val_test_[^/]*\.csv", re.IGNORECASE)
 _MAX_TABLE_BYTES = 1_000_000
 _MAX_ZIPPED_TABLES = 100
-_MARKS = {"1": True, "1.0": True, "1,0": True, "true": True}
-_MARKS |= dict.fromkeys(("0", "0.0", "0,0", "false", ""), False)
+_MARKS = {1.0: True, "true": True, 0.0: False, "false": False, "": False}
 
 
 class Table(NamedTuple):
@@ -28,13 +27,14 @@ class Table(NamedTuple):
 
 def best_table(paths: Sequence[epath.Path], buildings: Collection[str]) -> tuple[Table | None, int]:
     """The shortest of those that list the most of these buildings, and how many there were."""
-    tables = [table for path in paths for table in _tables(path)]
+    if not (tables := [table for path in paths for table in _tables(path)]):
+        return None, 0
 
     def rank(table: Table) -> tuple[int, int]:
         return -sum(name in table.splits for name in buildings), len(table.splits)
 
-    best = min(tables, key=rank, default=None)
-    for rival in tables if best else ():
+    best = min(tables, key=rank)
+    for rival in tables:
         if rank(rival) == rank(best) and any(
             rival.splits.get(name) != best.splits.get(name) for name in buildings
         ):
@@ -66,12 +66,18 @@ def _zipped(path: epath.Path) -> list[tuple[str, bytes]]:
 
 
 def _read(path: epath.Path) -> dict[str, tuple[str, ...]]:
-    sheet, table = Sheet(path, [("id", *SPLITS)]), {}
+    sheet = Sheet(path, [("id", *SPLITS)])
+    table: dict[str, tuple[str, ...]] = {}
     for line, (name, *cells) in sheet.rows(optional=SPLITS):
-        marks = [_MARKS.get(cell.lower()) for cell in cells]
+        marks = [_mark(cell) for cell in cells]
         splits = tuple(split for split, mark in zip(SPLITS, marks, strict=True) if mark)
         if None in marks or len(splits) == 2 or table.setdefault(name.lower(), splits) != splits:
             raise sheet.error(
                 line, f"{name} must be in exactly one split, with a single 1 and otherwise 0"
             )
     return table
+
+
+def _mark(cell: str) -> bool | None:
+    text = cell.lower().replace(",", ".")
+    return _MARKS.get(float(text) if is_number(text) else text)
