@@ -1,5 +1,6 @@
-"""`ttn data render`."""
+"""`ttn data check` and `ttn data render`."""
 
+import json
 from argparse import Namespace
 from pathlib import Path
 
@@ -16,11 +17,38 @@ _SIZES = {
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "data", "Make or check data.")
+    check = add_command(group, "check", "Say what data can label, and what is damaged.", _check)
+    check.add_argument("data", metavar="DIR", help="your images, as for `ttn pipeline run --data`")
+    check.add_argument("--json", action="store_true", help="print the findings as JSON")
+    check.add_argument("--all", action="store_true", help="decode every file of a large set")
+    add_settings(check)
     render = add_command(group, "render", "Render rooms in Taskonomy's format.", _render)
     render.add_argument("folder", metavar="DIR", help="a new or empty folder")
     for name, meaning in (_SIZES | {"seed": "the same seed gives the same files"}).items():
         render.add_argument(f"--{name}", metavar="N", help=meaning)
     add_settings(render)
+
+
+def _check(arguments: Namespace) -> str:
+    from pipeline.check_report import describe, next_command, printable
+    from ttn_keras.data.checking import Findings, check_data
+
+    try:
+        config = config_from(arguments, "data")
+    except InputError as error:
+        (findings := Findings()).refuse(error, arguments.config or "--set")
+    else:
+        findings = check_data(config, arguments.all)
+    if findings.usable:
+        named = [("--preset", arguments.preset), ("--config", arguments.config)]
+        flags = [*named, *(("--set", assignment) for assignment in arguments.set)]
+        findings.next = next_command(findings, config, [flag for flag in flags if flag[1]])
+    text = json.dumps(findings.model_dump(), indent=2) if arguments.json else describe(findings)
+    if findings.usable:
+        return text
+    if text:
+        print(text, flush=True)
+    raise InputError(printable(str(findings.error)))
 
 
 def _render(arguments: Namespace) -> str:

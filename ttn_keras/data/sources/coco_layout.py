@@ -85,8 +85,12 @@ def _starts_like_coco(path: epath.Path) -> bool:
         start = file.read(_SNIFFED_BYTES)
     text = start.decode(json.detect_encoding(start), "ignore")
     lists = set(re.findall(r'"(images|annotations|categories)"\s*:\s*\[', text))
-    enough = 1 if len(start) == _SNIFFED_BYTES or not text.rstrip().endswith("}") else 2
-    return len(lists) >= enough and bool(re.search(r'"(file_name|image_id)"\s*:', text))
+    if not (lists and re.search(r'"(file_name|image_id)"\s*:', text)):
+        return False
+    try:
+        return len(lists) > 1 or "annotations" in json.loads(text)
+    except (ValueError, RecursionError):  # the other lists lie further on, or were cut off
+        return True
 
 
 class Photos:

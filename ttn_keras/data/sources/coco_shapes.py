@@ -32,8 +32,8 @@ def mask(segmentation: Any, size: Size) -> np.ndarray:
     outlines = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in segmentation]
     covered = np.zeros(size, bool)
     for outline in (outline for outline in outlines if len(outline) >= 3):
-        length = np.abs(outline - np.roll(outline, 1, axis=0)).sum()
-        if not (np.abs(outline).max() < 4 * max(size) and length < _LONGEST_OUTLINE):
+        is_near = np.abs(outline).max() < 4 * max(size)
+        if not is_near or np.abs(np.diff(outline, axis=0)).sum() > _LONGEST_OUTLINE:
             raise ValueError("a polygon lies far outside its image")
         covered |= _from_runs(coco_mask.frPyObjects([outline.ravel().tolist()], *size)[0], size)
     return covered

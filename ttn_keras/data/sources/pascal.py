@@ -1,16 +1,15 @@
 """PASCAL-Context with five tasks, in the PASCAL_MT layout of ASTMT and Task Switching Networks."""
 
 import functools
-import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.io
 from etils import epath
 
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import Damage
+from ttn_keras.data.sources.matlab import read_variable
 from ttn_keras.data.sources.published import (
     Labels,
     PublishedSource,
@@ -100,6 +99,8 @@ class PascalSource(PublishedSource):
                     raise InputError(f"{path}, line {number}: JPEGImages has no {line.strip()!r}")
                 if split_of.setdefault(id_, split) != split:
                     raise InputError(f"{path}, line {number}: {id_} is also in train.txt")
+            if split not in split_of.values():
+                raise InputError(f"{path}: lists no images")
         if not split_of:
             raise InputError(f"{folder}: needs a train.txt and a val.txt that list images")
         return {s: sorted(i for i in split_of if split_of[i] == s) for s in ("train", "val")}
@@ -182,13 +183,8 @@ class PascalSource(PublishedSource):
         return np.where(usable[..., None], unit(vectors), np.nan).astype(np.float32)
 
 
-def _read_variable(path: epath.Path, name: str) -> Any:
-    with files.blaming(path, "a MATLAB file"):
-        return scipy.io.loadmat(io.BytesIO(files.read_bytes(path)), variable_names=[name])[name]
-
-
 def _read_context(path: epath.Path, sample: Sample) -> np.ndarray:
-    classes = _read_variable(path, "LabelMap")
+    classes = read_variable(path, "LabelMap")
     is_matrix = isinstance(classes, np.ndarray) and classes.ndim == 2 and classes.size
     if not is_matrix or classes.dtype.kind not in "iuf":
         raise FileError(path, "its LabelMap must be a matrix of class ids")
@@ -198,7 +194,7 @@ def _read_context(path: epath.Path, sample: Sample) -> np.ndarray:
 
 def _read_parts(path: epath.Path) -> np.ndarray | None:
     """Body parts from 1 over a background of 0, or None if no person has any."""
-    annotation = _read_variable(path, "anno")
+    annotation = read_variable(path, "anno")
     plane = None
     with files.blaming(path, "a PASCAL-Part annotation"):
         for thing in annotation["objects"].item().ravel():

@@ -9,7 +9,8 @@ from etils import epath
 
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
-from ttn_keras.data.sources.source import Source, hash_files
+from ttn_keras.data.sources.fingerprint import fingerprint
+from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.splits import hold_out_runs
 from ttn_keras.errors import FileError
 from ttn_keras.geometry.camera import Intrinsics
@@ -76,7 +77,7 @@ class PublishedSource(Source):
     @functools.cached_property
     def cache_key(self) -> str:
         names = {*self.photos.values(), *self._label_files()}
-        return hash_files(self.root, (self.root / name for name in names))
+        return fingerprint(self.root, names, self.splits)
 
     def read(
         self,
