@@ -211,7 +211,14 @@ def read_depth(path: File, units_per_metre: float | None) -> np.ndarray:
 
 def count_classes(path: epath.Path) -> int:
     """Line n of the file names class n, and line 0 the unlabelled pixels, so it may be blank."""
-    classes = len(read_text(path).rstrip().splitlines()) - 1
+    names = [line.strip(" \t,;") for line in read_text(path).rstrip(" \t,;\r\n").splitlines()[1:]]
+    if "" in names:
+        raise FileError(
+            path,
+            f"line {names.index('') + 2} is empty, but a class's id is its line's place; "
+            "keep only one name a line, without a title",
+        )
+    classes = len(names)
     if not 1 <= classes <= MOST_CLASSES:
         raise FileError(
             path,

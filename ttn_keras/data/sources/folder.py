@@ -67,10 +67,10 @@ class FolderSource(Source):
         self.notes = (*self._depth_notes(calibrated), *self._notes, *self._poses.notes, *made.notes)
 
     def _match(self, entries: Sequence[Entry], names: Names, what: str) -> dict[str, str]:
-        matched, strays = names.match(entries)
+        matched, strays = names.match(self.root, entries)
         for id_, index in match_by_time(self._photos, [entry.id for entry in entries]).items():
             matched.setdefault(id_, entries[index].file)
-        if entries and not matched:
+        if not matched and 2 * len(entries) >= len(self._photos):  # fewer may be strays
             raise FileError(
                 self.root / entries[0].file, f"none of the {what} is named like one of the photos"
             )

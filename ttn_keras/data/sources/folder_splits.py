@@ -60,11 +60,11 @@ class FolderSplits:
         pool, parts = self._pool, {}
         for split in self._wanted:
             groups = defaultdict(list)
-            for id_ in pool:
-                if id_ not in self._scarce:
-                    groups[tuple(id_ in owners for owners in self._labelled)].append(id_)
+            spare = [id_ for id_ in pool if id_ not in self._scarce]
+            for id_ in spare:
+                groups[tuple(id_ in owners for owners in self._labelled)].append(id_)
             held = {id_ for group in groups.values() for id_ in take(group, split)}
-            parts[split] = held or set(take(pool, split))
+            parts[split] = held or set((spare or pool)[-1:] if len(pool) > 1 else ())
             pool = [id_ for id_ in pool if id_ not in parts[split]]
         return parts | {"train": set(pool)}
 

@@ -168,7 +168,8 @@ def _photo_homes(folders: dict[str, list[str]]) -> dict[str, str]:
     for folder, members in folders.items():
         if _role_of(folder)[0] == "photo":
             sizes.update(dict.fromkeys(ancestors(folder), len(members)))
-    with_labels = {prefix for role, prefix in map(_role_of, folders) if role != "photo"}
+    roles = map(_role_of, folders)
+    with_labels = {prefix for role, prefix in roles if role in ("depth", "classes")}
     homes: dict[str, str] = {}
     for word in names.PHOTO_WORDS:
         for folder in sizes:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
+from etils import epath
 
 from ttn_keras.data.sources.files import MAP_SUFFIXES
 from ttn_keras.errors import FileError
@@ -60,7 +61,9 @@ class Names:
             raise FileError(file, f"line {line}: {name!r} could be {found[0]} or {found[1]}")
         return found[0] if found else None
 
-    def match(self, named: Iterable[tuple[str, str]]) -> tuple[dict[str, str], list[str]]:
+    def match(
+        self, folder: epath.Path, named: Iterable[tuple[str, str]]
+    ) -> tuple[dict[str, str], list[str]]:
         """From (name, file) pairs: each id's file, and the files that fit no single photo."""
         matched: dict[str, str] = {}
         strays = []
@@ -69,7 +72,7 @@ class Names:
                 strays.append(file)
             elif matched.setdefault(found[0], file) != file:
                 other = matched[found[0]]
-                raise FileError(file, f"is for the same photo as {other}; keep one")
+                raise FileError(folder / file, f"is for the same photo as {other}; keep one")
         return matched, strays
 
     @functools.cached_property

@@ -56,7 +56,7 @@ class OwnLabels:
             if os.path.realpath(path) == os.path.realpath(root):  # only a word tells them apart
                 word = word_pattern([name, "label", *OTHER_LABEL_WORDS])
                 named = [(stem, file) for stem, file in named if word.search(stem.lower())]
-            self._files, strays = names.match(named)
+            self._files, strays = names.match(path, named)
         self.ids: Collection[str] = self._rows or self._files
         if not self.ids:
             example = f"; {some(strays)} should be named like {next(iter(ids))}" if strays else ""

@@ -1,6 +1,7 @@
 """Reads the CSV file of a user's own task."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -55,7 +56,8 @@ def _class_indices(sheet: Sheet, cells: Sequence[Cell], task: OwnTask) -> list[f
 
 def _plain(name: str) -> str:
     """Spreadsheets write the class 3 as 3.0 once a cell of its column is empty."""
-    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", " ".join(name.lower().split()))
+    name = " ".join(unicodedata.normalize("NFC", name).lower().split())
+    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", name)
 
 
 def _numbers(sheet: Sheet, cells: Sequence[Cell], task: OwnTask) -> list[float]:

@@ -34,7 +34,7 @@ class Poses:
         self._root = layout.root
         self.notes: list[str] = []
         self.partners: dict[str, tuple[str, ...]] = {}
-        self._frame_files, strays = names.match(layout.poses)
+        self._frame_files, strays = names.match(layout.root, layout.poses)
         self.files = list(self._frame_files.values())
         matrices: dict[str, np.ndarray] = {}
         for lower, file in layout.texts.items():

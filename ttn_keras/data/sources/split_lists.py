@@ -73,18 +73,23 @@ def _read_list(path: epath.Path, names: Names, notes: list[str]) -> list[str]:
 
 
 def _ids_on(text: str, names: Names, path: epath.Path, line: int) -> list[str]:
-    """A line is one name, several names, or a name followed by other columns."""
+    """A line is one name, several names, or a name among other columns."""
     if id_ := names.only(text.strip("\"' "), path, line):
         return [id_]
     for separators in (r"[,;\t|]", r"[,;\s]"):
         cells = [name for cell in re.split(separators, text) if (name := cell.strip("\"' "))]
-        if cells and (first := names.only(cells[0], path, line)):
-            if _form(cells[0]) == "count" and any(map(names.find, cells[1:])):
-                raise FileError(path, f"line {line}: unclear which cell is the photo; list one")
-            # In `0007.jpg 3` the number is a class, and not photo 0003.
-            rest = [cell for cell in cells[1:] if _form(cell) == _form(cells[0]) != "count"]
-            found = [names.only(cell, path, line) for cell in rest]
-            return [first, *filter(None, found)] if all(found) else []
+        if named := [cell for cell in cells if _form(cell) == "file"]:
+            if named[0] != cells[0] and not re.search(f"[,;\t|][\"' ]*{re.escape(named[0])}", text):
+                continue  # the end of a name with spaces
+            cells = named
+        if not cells or not names.find(cells[0]):
+            continue
+        if _form(cells[0]) == "count" and any(map(names.find, cells[1:])):
+            raise FileError(path, f"line {line}: unclear which cell is the photo; list one a line")
+        # In `0007 3` the second number is a class, and not photo 0003.
+        rest = [cell for cell in cells[1:] if _form(cell) == _form(cells[0]) != "count"]
+        found = [names.only(cell, path, line) for cell in (cells[0], *rest)]
+        return list(filter(None, found)) if all(found) else []
     return []
 
 
