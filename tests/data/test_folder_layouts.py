@@ -64,6 +64,11 @@ def test_albums_are_all_read_whatever_they_are_called(tmp_path):
     assert len(used(opened(write(tmp_path, photos(ids))))) == len(ids)
 
 
+def test_a_class_folder_called_mask_holds_photos(tmp_path):
+    write(tmp_path, photos(["images/mask/0", "images/normal/0", "images/bare/0"]))
+    assert sorted(used(opened(tmp_path))) == ["bare/0", "mask/0", "normal/0"]
+
+
 @pytest.mark.parametrize("stray", ["0_mask", "masks/0", "0.label"])
 def test_labels_beside_photos_are_named_and_not_read(tmp_path, stray):
     source = opened(write(tmp_path, photos([0, 1, 2, stray])))

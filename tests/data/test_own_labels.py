@@ -14,6 +14,7 @@ from tests.data.plain import (
     used,
     write,
 )
+from tests.published import write_coco_export
 from ttn_keras.data.sources.damage import Damage
 from ttn_keras.errors import FileError, InputError
 
@@ -174,3 +175,12 @@ def test_any_source_gains_the_field(rendered_data, tmp_path):
     assert (source.splits, source.layout) == (plain.splits, plain.layout)
     assert source.fields == plain.fields | {"room"} and source.labelled("train", "room") == 1
     assert read_one(source, id_, "room", "normal").labels.keys() == {"room", "normal"}
+
+
+def test_scarce_labels_leave_the_splits_that_we_made_for_coco(tmp_path):
+    before = opened(write_coco_export(tmp_path, count=16)).splits
+    ids = before["val"][0], before["test"][0]
+    write(tmp_path, {"room.csv": "id,room\n" + "".join(f"{id_},hall\n" for id_ in ids)})
+    source = opened(tmp_path, room=ROOM | {"labels": "room.csv"})
+    assert source.layout == "COCO" and len(set(used(source))) == 16
+    assert [source.labelled(split, "room") for split in source.splits] == [2, 0, 0]

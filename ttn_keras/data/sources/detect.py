@@ -10,7 +10,12 @@ from ttn_keras.data.sources.cityscapes import CityscapesSource
 from ttn_keras.data.sources.coco import CocoSource
 from ttn_keras.data.sources.folder import FolderSource
 from ttn_keras.data.sources.layout import Layout
-from ttn_keras.data.sources.own import OwnLabels, WithOwnLabels, locate_labels
+from ttn_keras.data.sources.own import (
+    OwnLabels,
+    WithOwnLabels,
+    keep_scarce_for_training,
+    locate_labels,
+)
 from ttn_keras.data.sources.pascal import PascalSource
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy import TaskonomySource
@@ -49,6 +54,8 @@ def _open(root: epath.Path, settings: ReadSettings, own: Mapping[str, OwnTask]) 
     source: Source | None = next(filter(None, (detect(root) for detect in _DETECTORS)), None)
     if source:
         labels = match_labels(dict.fromkeys(id_ for ids in source.splits.values() for id_ in ids))
+        if not isinstance(source, TaskonomySource):  # whose pairs need buildings to stay whole
+            keep_scarce_for_training(source, labels)
     else:
         layout = Layout(root, paths.values(), list(own))
         if not layout.photos:

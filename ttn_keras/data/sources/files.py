@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 import tifffile
 from etils import epath
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from schemas.tasks import MOST_CLASSES
 from ttn_keras.data.sources.listing import entries as entries
@@ -143,7 +143,7 @@ def _wide_tiff(path: File) -> "tifffile.TiffPage | None":
 
 
 @contextmanager
-def opened_image(path: File, what: str) -> Iterator[Image.Image]:
+def opened_image(path: File, what: str) -> Iterator[ImageFile.ImageFile]:
     """An image whose header has been checked, and whose pixels are not yet decoded."""
     with blaming(path, what), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about odd EXIF tags, and sizes within our limit
@@ -174,7 +174,7 @@ def _turn(path: File) -> tuple[int, bool]:
     if path.suffix.lower() == ".npy" or _wide_tiff(path) is not None:
         return 1, False
     with opened_image(path, "an image") as image:
-        turn = image.getexif().get(ExifTags.Base.Orientation)
+        turn = image.getexif().get(ExifTags.Base.Orientation, 1)
         return turn if turn in range(2, 9) else 1, image.width == image.height
 
 

@@ -8,9 +8,8 @@ from ttn_keras.data.sources import videos
 from ttn_keras.data.sources.layout import Layout
 from ttn_keras.data.sources.names import Names, some
 from ttn_keras.data.sources.split_lists import find_lists, stated_splits
-from ttn_keras.data.sources.splits import hold_out_runs, in_natural_order
+from ttn_keras.data.sources.splits import hold_out_runs, in_natural_order, with_scarce_labels
 
-_FEW_LABELS = 40  # an eighth of these would be too few to score a model on
 _SMALLEST_ALBUM = 8
 
 
@@ -33,7 +32,7 @@ class FolderSplits:
         pooled = set(pool)
         twins = {id_: first for id_, first in layout.twins.items() if first in pooled}
         self._pool = [id_ for id_ in pool if id_ not in twins]
-        self._scarce = self._with_scarce_labels()
+        self._scarce = with_scarce_labels(self._pool, labelled)
         self._wanted = [split for split in ("test", "val") if split not in stated]
         if not (self._wanted and pool) or "train" in find_lists(layout):
             parts = self._hold_out(lambda ids, _: hold_out_runs(ids)[1])  # uses all that is listed
@@ -46,14 +45,6 @@ class FolderSplits:
             for split, ids in parts.items()
         }
         self.splits = {split: (stated | made)[split] for split in SPLITS}
-
-    def _with_scarce_labels(self) -> set[str]:
-        """Ids with a label that most photos lack and that is too rare to spare for a test."""
-        limit = min(_FEW_LABELS, len(self._pool) // 2)
-        return {id_ for owners in self._kinds(self._pool) if len(owners) <= limit for id_ in owners}
-
-    def _kinds(self, ids: Sequence[str]) -> list[list[str]]:
-        return [[id_ for id_ in ids if id_ in owners] for owners in self._labelled]
 
     def _hold_out(self, take: Callable[[list[str], str], list[str]]) -> dict[str, set[str]]:
         """Takes the same share of the photos with and without each label, wherever they lie."""
@@ -70,7 +61,8 @@ class FolderSplits:
 
     def _split_videos(self) -> dict[str, set[str]]:
         clips = videos.videos_of(self._pool)
-        common = self._kinds([id_ for id_ in self._pool if id_ not in self._scarce])
+        spare = [id_ for id_ in self._pool if id_ not in self._scarce]
+        common = ([id_ for id_ in spare if id_ in owners] for owners in self._labelled)
         kinds = [self._pool, *filter(None, common)]
         if held := videos.hold_out_videos(clips, self._wanted, kinds, self._scarce):
             self.notes.append(f"Each of the {len(clips):,} videos lies whole in one split.")

@@ -83,8 +83,8 @@ class Layout:
             role, prefix = _role_of(folder)
             parent = next((above for above in ancestors(folder) if above in homes), None)
             if parent is not None:
-                if folder.startswith(homes[parent]) and role == "photo":
-                    prefix = parent + folder.removeprefix(homes[parent])
+                if folder.startswith(homes[parent]) and role in ("photo", "other"):
+                    role, prefix = "photo", parent + folder.removeprefix(homes[parent])
                 elif role == "photo":
                     role = "other"
             elif role == "other":  # alone, mask/ may as well hold photos of masks
@@ -128,7 +128,8 @@ class Layout:
             self._roles["depth"] += lossless
             count.subtract(entry.id for entry in lossless)
             entries = sorted(set(entries) - set(lossless))
-        photos, first = {}, {}
+        photos: dict[str, str] = {}
+        first: dict[str, str] = {}
         for id_, file in entries:
             full = id_ if count[id_] == 1 else id_ + file[file.rfind(".") :]
             photos[full] = file

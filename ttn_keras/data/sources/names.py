@@ -17,7 +17,16 @@ PHOTO_WORDS = ("rgb", "images", "color", "colour", "image", "img", "imgs", "phot
 DEPTH_WORDS = ("depth", "depths", "depth_map", "depth_maps", "depthmap", "depthmaps")
 POSE_WORDS = ("pose", "poses")
 CLASS_WORDS = ("labels", "label")
-OTHER_LABEL_WORDS = ("mask", "masks", "seg", "segmentation", "gt", "annotations", "normals")
+OTHER_LABEL_WORDS = (
+    "mask",
+    "masks",
+    "seg",
+    "segmentation",
+    "gt",
+    "annotations",
+    "normal",
+    "normals",
+)
 _WORDS = (*PHOTO_WORDS, *DEPTH_WORDS, *POSE_WORDS, *CLASS_WORDS, *OTHER_LABEL_WORDS)
 _SAME_MOMENT = 0.02  # seconds, as in the TUM benchmark's own tools
 _UNIX_TIME = re.compile(r"[0-9]{10}\.[0-9]+")

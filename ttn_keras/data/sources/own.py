@@ -18,6 +18,7 @@ from ttn_keras.data.sources.names import OTHER_LABEL_WORDS, Names, some, word_pa
 from ttn_keras.data.sources.own_maps import read_class_indices, read_values
 from ttn_keras.data.sources.own_tables import read_table
 from ttn_keras.data.sources.source import Outline, Source
+from ttn_keras.data.sources.splits import with_scarce_labels
 from ttn_keras.errors import FileError, InputError
 from ttn_keras.tasks.sample import Sample
 
@@ -77,6 +78,19 @@ class OwnLabels:
     def key(self) -> str:
         reading = self._task.model_dump(include={"kind", "classes", "channels", "missing"})
         return fingerprint(self._path, self._files.values(), self._files, self._rows, reading)
+
+
+def keep_scarce_for_training(source: Source, labels: Mapping[str, OwnLabels]) -> None:
+    """Moves photos with a scarce label into training, but never out of a stated test split."""
+    others = ["val"] if source.names_its_test_split else ["val", "test"]
+    pool = [id_ for split in ("train", *others) for id_ in source.splits[split]]
+    scarce = with_scarce_labels(pool, [own.ids for own in labels.values()])
+    splits = {split: list(ids) for split, ids in source.splits.items()}
+    for split in others:
+        if kept := [id_ for id_ in splits[split] if id_ not in scarce]:
+            splits["train"] += [id_ for id_ in splits[split] if id_ in scarce]
+            splits[split] = kept
+    source.splits = splits
 
 
 class WithOwnLabels(Source):

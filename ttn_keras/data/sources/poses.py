@@ -123,7 +123,8 @@ def _is_timed(ids: Mapping[str, str]) -> bool:
 def _read_rows(path: epath.Path) -> tuple[list[int], list[str], np.ndarray]:
     """Each pose's line, its id, and its 16 numbers or TUM's 7."""
     lines: list[int] = []
-    labels, rows = [], []
+    labels: list[str] = []
+    rows: list[list[float]] = []
     for line, text in enumerate(read_text(path).splitlines(), 1):
         cells, count = split_line(text)
         if not cells or (count < 3 and not lines):  # a title or a header

@@ -1,12 +1,13 @@
 """Dividing samples into train, val and test."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 _RUNS = 48
 _HELD_OUT_EVERY = 8
+_FEW_LABELS = 40  # an eighth of these would be too few to score a model on
 
 
 def in_natural_order(ids: Iterable[str]) -> list[str]:
@@ -23,3 +24,10 @@ def hold_out_runs(ids: Sequence[str]) -> tuple[list[str], list[str]]:
     chosen = runs[_HELD_OUT_EVERY // 2 :: _HELD_OUT_EVERY] or runs[1:][-1:]
     held = {ids[index] for run in chosen for index in run}
     return [id_ for id_ in ids if id_ not in held], [id_ for id_ in ids if id_ in held]
+
+
+def with_scarce_labels(ids: Sequence[str], labelled: Iterable[Collection[str]]) -> set[str]:
+    """Ids with a label that most photos lack and that is too rare to spare for a test."""
+    kinds = ([id_ for id_ in ids if id_ in owners] for owners in labelled)
+    limit = min(_FEW_LABELS, len(ids) // 2)
+    return {id_ for owners in kinds if len(owners) <= limit for id_ in owners}

@@ -47,7 +47,7 @@ def videos_of(ids: Sequence[str]) -> list[list[str]]:
     for id_ in ids:
         folder, _, stem = id_.rpartition("/")
         folders[folder][_FRAME_NUMBER.sub("", stem).lower()].append(id_)
-    videos = []
+    videos: list[list[str]] = []
     for clips in folders.values():
         frames = [id_ for clip in clips.values() for id_ in clip]
         videos += clips.values() if len(frames) >= 5 * len(clips) else [in_natural_order(frames)]
@@ -85,7 +85,7 @@ def leave_gaps(
     part_of = {id_: index for index, ids in enumerate(parts.values()) for id_ in ids}
     gap = min(_LONGEST_GAP, max(1, max(map(len, videos)) // 30))
     while gap:
-        unused = set()
+        unused: set[str] = set()
         for video in videos:
             part = np.array([part_of.get(id_, -1) for id_ in video])
             safe = np.array([id_ in scarce for id_ in video])
