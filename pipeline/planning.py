@@ -21,6 +21,7 @@ from ttn_keras.stored import RUN_MARKER
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks
 from ttn_keras.training.carrying import read_plan
 
+_ALL = "all"
 _ALWAYS_BUILT = ("ttnet", "mean_label")
 _UNRATED_PAIRS_SHOWN = 3
 
@@ -28,14 +29,16 @@ _UNRATED_PAIRS_SHOWN = 3
 def make_plan(config: Config) -> Plan:
     names = [*all_tasks(), *config.tasks]
     asked = tuple(dict.fromkeys(t for n in config.known or () for t in KNOWN_SETS.get(n, [n])))
-    require_among("task", asked, [*names, *KNOWN_SETS])
+    require_among("task", asked, [*names, *KNOWN_SETS, _ALL])
     require_among("task", config.targets or (), names)
     require_among("method", config.methods or (), METHODS)
     gamma = load_gamma(config.votes_file, names)
     data = Survey(config)
     targets = config.targets or data.default_targets(asked)
     old = read_plan(config.carry_from) if config.carry_from else None
-    known = asked or (carried_known(old, data, targets) if old else data.default_known(targets))
+    usual = carried_known(old, data, targets) if old else data.usual_known(targets)
+    listed = (task for name in asked for task in (usual if name == _ALL else [name]))
+    known = tuple(dict.fromkeys(listed)) or usual[: config.most_known]
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))
     if both := [name for name in known if name in targets]:
         raise InputError(f"{both[0]} cannot be both known and a target")

@@ -12,6 +12,7 @@ from etils import epath
 
 from pipeline.presets import PRESETS
 from schemas.config import Config
+from schemas.tasks import OwnTask
 from ttn_keras.errors import InputError
 from ttn_keras.sheet import read_text
 
@@ -43,7 +44,7 @@ def load_config(
             if not path.strip():
                 raise InputError(f"{name}: the path is empty")
             asked[name] = os.path.expanduser(path)  # noqa: PTH111 (Path would mangle a URL)
-    preset = str(asked.get("preset") or ("laptop" if asked.get("data") else "demo")).lower()
+    preset = str(asked.get("preset") or ("laptop" if asked.get("data") else "demo")).strip().lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     defaults = Config.model_validate({}).model_dump()
@@ -55,14 +56,21 @@ def load_config(
         error = failure.errors()[0]
         key = ".".join(map(str, error["loc"]))
         if error["type"] == "extra_forbidden":
-            raise unknown("setting", key, _keys(defaults)) from None
+            own = (
+                [f"tasks.{error['loc'][1]}.{n}" for n in OwnTask.model_fields]
+                if key.startswith("tasks.")
+                else []
+            )
+            raise unknown("setting", key, own or _keys(defaults)) from None
         given = "" if isinstance(error["input"], dict) else f" (got {error['input']!r})"
         raise InputError(f"{key}: {error['msg'].removeprefix('Value error, ')}{given}") from None
 
 
 def _read_file(path: epath.Path) -> Tree:
-    # Editors indent JSON with tabs, which YAML forbids.
-    content = _parse_yaml(read_text(path).expandtabs(2), str(path))
+    # Editors indent JSON with tabs, which YAML forbids, and web pages with no-break spaces.
+    content = _parse_yaml(
+        read_text(path).expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), str(path)
+    )
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected settings as `name: value` lines, or a JSON object")
     content.pop("facts", None)  # a run's own config.json also has what planning found

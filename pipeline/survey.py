@@ -85,15 +85,15 @@ class Survey:
             if name not in known
             and (self.tasks[name].taught_by_rooms or self.labelled(name, *POOL))
         ]
-        targets = [name for name in self._config.tasks if name not in known] or usual
+        targets = [name for name in sorted(self._config.tasks) if name not in known] or usual
         if not targets:
             raise InputError("targets: every usual target is known, so name one with --targets")
         return tuple(targets)
 
-    def default_known(self, targets: Sequence[str]) -> tuple[str, ...]:
-        usual = (*self._config.tasks, *TASKONOMY_TASKS)
+    def usual_known(self, targets: Sequence[str]) -> tuple[str, ...]:
+        usual = (*sorted(self._config.tasks), *TASKONOMY_TASKS)
         free = set(self.free_tasks(targets)) - set(USUAL_TARGETS)
-        return tuple(name for name in usual if name in free)[: self._config.most_known]
+        return tuple(name for name in usual if name in free)
 
     def free_tasks(self, targets: Sequence[str]) -> list[str]:
         """The labelled tasks that are not made from a target's measurement."""

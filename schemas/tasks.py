@@ -52,6 +52,13 @@ class OwnTask(Settings):
         """How many numbers a pixel or an image has."""
         return len(self.classes) or len(self.columns) or self.channels
 
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, given: Any) -> Any:
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
+
     @model_validator(mode="after")
     def _is_complete(self) -> "OwnTask":
         if not (self.python or self.labels):

@@ -19,15 +19,15 @@ def test_exact_matches_among_outliers_give_the_exact_pose():
     np.testing.assert_allclose(pose_by_ransac(first, second[::-1], 2000), label, atol=2e-3)
 
 
-def test_rendered_pairs_are_mostly_placed_better_than_by_standing_still():
-    views = list(render_building(0, 0, RenderSettings(192, 256, points=8, views=2)))
+def test_many_wide_rendered_pairs_have_under_half_the_error_of_standing_still():
+    views = list(render_building(0, 0, RenderSettings(192, 256, points=20, views=2)))
     wins = 0
     for a, b in zip(views[::2], views[1::2], strict=True):
         label = relative_pose(a.rotation, a.location, b.rotation, b.location)
         pose = pose_by_ransac(*(find_features(v.rgb, v.camera) for v in (a, b)), a.camera.fx)
         still = PoseMeter().update(np.zeros(6), label)
         wins += pose is not None and PoseMeter().update(pose, label) < still / 2
-    assert wins >= 5
+    assert wins >= 8
 
 
 def test_a_bare_wall_gives_no_pose():

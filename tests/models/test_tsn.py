@@ -74,7 +74,7 @@ def test_codes_are_runs_of_ones_with_unit_root_mean_square():
 def test_a_blend_averages_each_value_over_the_tasks_that_use_it():
     thetas = np.float32([[[3, 3, 3, 3], [6, 6, 6, 6], [9, 9, 9, 9]]])
     masks = np.float32([[1, 1, 0, 0], [1, 0, 0, 0], [1, 0, 1, 0]])
-    blend = weighted_mean(thetas, masks, vote_weights(np.float32([[2, 1, -1]])))
+    blend = weighted_mean(thetas * masks, masks, vote_weights(np.float32([[2, 1, -1]])))
     np.testing.assert_allclose(blend, [[4, 3, 9, 0]], atol=1e-3)
 
 

@@ -6,7 +6,8 @@ import pytest
 from schemas.config import BankSettings
 from tests.stages import BANK, KNOWN
 from ttn_keras.data.generated import Recipe
-from ttn_keras.training.bank import GROUP, Bank, GroupFitter, bootstrap_batches
+from ttn_keras.training.bank import Bank
+from ttn_keras.training.members import GROUP, bootstrap_batches, fit_side_by_side
 from ttn_keras.training.trunk import Trunk
 
 
@@ -37,7 +38,7 @@ def test_members_differ_in_what_their_task_uses_and_nowhere_else(trained):
 
 def test_each_member_keeps_to_one_sample_drawn_with_replacement():
     settings = BankSettings(images=400, batch_size=4)
-    batches = bootstrap_batches(400, settings, np.random.default_rng(0))
+    batches = bootstrap_batches(GROUP, 400, settings, np.random.default_rng(0))
     seen = np.array(list(itertools.islice(batches, 200))).reshape(2, 100, GROUP, 4)
     first, second = np.sort(seen.transpose(0, 2, 1, 3).reshape(2, GROUP, -1))
     np.testing.assert_array_equal(first, second)
@@ -48,12 +49,12 @@ def test_each_member_keeps_to_one_sample_drawn_with_replacement():
 
 def test_a_member_does_not_depend_on_the_others_in_its_group(trained):
     trunk, examples = Trunk.load(trained.trunk), trained.known.examples("reshading")
-    fitter = GroupFitter(trunk.bench(), BANK)
+    bench, starts = trunk.bench(), np.tile(trunk.thetas["reshading"], (GROUP, 1))
 
     def fit(others):
         indices = np.r_[np.arange(4), np.full(4 * (GROUP - 1), others)]
         batches = itertools.repeat(examples.batch(indices, np.random.default_rng(0)))
-        return fitter.fit("reshading", trunk.thetas["reshading"], batches, 3, lambda loss: None)
+        return fit_side_by_side(bench, "reshading", starts, batches, 3, 0.005, lambda loss: None)
 
     one, other = fit(others=5), fit(others=9)
     np.testing.assert_allclose(one[0], other[0], atol=1e-6)

@@ -60,7 +60,7 @@ def test_a_hidden_branch_has_no_say(trained):
     bank = Bank(trained.bank)
     ttnet = make(trained)[0].ttnet
     thetas = bank.sample(2, np.random.default_rng(0))
-    other = thetas + np.float32([0, 1, 0])[:, None]
+    other = thetas + np.float32([0, 1, 0])[:, None] * bank.masks
     votes, everyone = np.tile(trained.gamma[:, TASK], (2, 1)), np.ones((2, 3), np.float32)
     hidden = everyone * np.float32([1, 0, 1])
 

@@ -11,7 +11,7 @@ FEATURE_SIZE = 2 + 128  # where its ray meets z = 1, then its descriptor
 _LEAST_SIDE = 256  # small images have few features until they are enlarged
 _LOWE_RATIO = 0.8
 _LEAST_MATCHES = 6
-_INLIER_PIXELS = 1.0
+_INLIER_PIXELS = 0.5
 
 
 def find_features(rgb: np.ndarray, camera: Intrinsics) -> np.ndarray:
@@ -38,8 +38,9 @@ def pose_by_ransac(first: np.ndarray, second: np.ndarray, focal: float) -> np.nd
     if len(matches) < _LEAST_MATCHES:
         return None
     rays = first[[m.queryIdx for m in matches], :2], second[[m.trainIdx for m in matches], :2]
+    # RANSAC with local optimisation, which has less error than the plain form.
     essential, inliers = cv2.findEssentialMat(
-        *rays, np.eye(3), cv2.RANSAC, 0.999, _INLIER_PIXELS / focal
+        *rays, np.eye(3), cv2.USAC_ACCURATE, 0.999, _INLIER_PIXELS / focal
     )
     if essential is None:
         return None

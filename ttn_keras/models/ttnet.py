@@ -17,10 +17,10 @@ _BLEND_RATE = 10.0  # the blend has few weights, which must move far in few step
 def weighted_mean(thetas: Tensor, masks: Tensor, weights: Tensor) -> Tensor:
     """Averages [batch, tasks, size] over the tasks that use each value, by [batch, tasks] weights.
 
-    A value that no task uses is zero.
+    Each task's θ must be zero where its mask is, as the bank's are.
     """
-    shares = weights[..., None] * masks
-    return ops.sum(shares * thetas, axis=1) / ops.maximum(ops.sum(shares, axis=1), 1e-12)
+    total = ops.matmul(weights[:, None], thetas)[:, 0]
+    return total / ops.maximum(ops.matmul(weights, masks), 1e-12)
 
 
 def vote_weights(gamma: Tensor) -> Tensor:
@@ -83,7 +83,8 @@ class TTNet(keras.layers.Layer):
         `gamma`, `present` and `learning` are [batch, tasks]. A branch that is not present has no
         effect, and one that is not learning gets no gradient.
         """
-        x = ops.swapaxes((thetas - self.centre)[..., : self.encoder_size] / self.spread, 0, 1)
+        encoders = thetas[..., : self.encoder_size] - self.centre[:, : self.encoder_size]
+        x = ops.swapaxes(encoders / self.spread, 0, 1)
         offset = ops.transpose(gamma / _SELF_VOTE)[..., None] * self.vote_kernel
         for kernel, bias in zip(self.branch_kernels, self.branch_biases, strict=True):
             x, offset = ops.silu(ops.matmul(x, kernel) + bias + offset), 0.0

@@ -19,8 +19,8 @@ from ttn_keras.models.weights import Weights, read_weights
 from ttn_keras.progress import progress
 from ttn_keras.stored import atomically, copy_folder, read_document
 from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.members import fit_side_by_side
 from ttn_keras.training.summaries import Curves
-from ttn_keras.training.trainer import Updater, learning_rate, strategy
 from ttn_keras.training.trunk import Trunk
 from ttn_keras.training.workbench import workbench
 
@@ -84,26 +84,20 @@ def carry_trunk(
     fresh = read_weights(TaskSwitchingNetwork(known.spec))
     weights = {name: old.weights.get(name, untrained) for name, untrained in fresh.items()}
     layout, old_layout = bench.load(weights).network.layout, TaskSwitchingNetwork(old.spec).layout
-    with strategy().scope():
-        theta = keras.Variable(np.zeros((1, layout.size()), np.float32))
-    updater, steps = (
-        Updater([theta], keras.optimizers.Adam),
-        math.ceil(settings.steps / len(known.names)),
-    )
-    thetas = {}
+    steps, thetas = math.ceil(settings.steps / len(known.names)), {}
     with Curves(out.logs, settings.steps) as curves:
         for name in progress(known.names, "Carrying the known tasks over"):
             start = layout.carried(old.thetas[_heir_of(name, old)][None], old_layout)
             if name == REPLACEMENT:  # another data set's classes mean something else
                 start[:, -layout.size("head") :] = 0
-            theta.assign(start)
-            updater.reset()
             batches = known.examples(name).batches(settings.batch_size, rng)
-            for step in range(steps):
-                tiled = np.repeat(theta.numpy(), settings.batch_size, axis=0)
-                loss, pulls = bench.steer(name, next(batches), tiled)
-                rate = learning_rate(settings.learning_rate, step, steps)
-                updater.apply({0: pulls.sum(axis=0, keepdims=True)}, rate)
-                curves.add({f"trunk/{name}": loss})
-            thetas[name] = theta.numpy()[0]
+            (thetas[name],) = fit_side_by_side(
+                bench,
+                name,
+                start,
+                batches,
+                steps,
+                settings.learning_rate,
+                curves.of(f"trunk/{name}"),
+            )
     Trunk(known.spec, weights, thetas).save(out.folder)

@@ -1,7 +1,7 @@
 """TensorBoard events."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import tensorflow as tf
@@ -33,6 +33,10 @@ class Curves:
         self._step += 1
         if self._step % self._every == 0:
             self._write()
+
+    def of(self, tag: str) -> Callable[[float], None]:
+        """`add`, for one loss."""
+        return lambda loss: self.add({tag: loss})
 
     def _write(self) -> None:
         with self._writer.as_default(self._step):
