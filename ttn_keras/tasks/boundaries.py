@@ -25,6 +25,8 @@ class SemanticEdges(BinaryTask):
         return np.where(unknown, np.float32("nan"), class_boundaries(classes[..., 0]))[..., None]
 
     def resize(self, label: np.ndarray, size: Size) -> np.ndarray:
+        if np.any((label > 0) & (label < 1)):  # strengths, such as the mean label's, not lines
+            return super().resize(label, size)
         return resize_boundaries(label[..., 0], size)[..., None]
 
     def positive_weight(self, labels: Tensor, valid: Tensor) -> Tensor:

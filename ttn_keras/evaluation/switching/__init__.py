@@ -1,0 +1,1 @@
+"""Scoring a Task Switching Network or one of its baselines."""

@@ -1,0 +1,1 @@
+"""The Task Switching Network as its paper has it, and its baselines."""

@@ -1,0 +1,89 @@
+"""TSN's U-Net decoder, and its one head for tasks of any width."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import ops
+
+from schemas.tsn import SwitchingSettings
+from ttn_keras.models.blocks import SwitchedBlock
+from ttn_keras.models.task_vector import Layout
+from ttn_keras.tasks.tensors import Tensor
+
+_INSTANCE_NORM = -1
+
+
+def doubled(x: Tensor) -> Tensor:
+    """Bilinear upsampling with the corners aligned, which `ops.image.resize` does not offer."""
+    _, height, width, channels = x.shape
+    x = ops.matmul(_interpolation(width), ops.reshape(x, (-1, width, channels)))
+    x = ops.matmul(_interpolation(height), ops.reshape(x, (-1, height, 2 * width * channels)))
+    return ops.reshape(x, (-1, 2 * height, 2 * width, channels))
+
+
+def _interpolation(side: int) -> np.ndarray:
+    distances = np.abs(np.linspace(0, side - 1, 2 * side)[:, None] - np.arange(side))
+    return np.maximum(1 - distances, 0).astype(np.float32)
+
+
+def channel_pooling(channels: int, wanted: int) -> np.ndarray:
+    """[channels, wanted]: adaptive average pooling, whose groups overlap if they must."""
+    groups, channel = np.arange(wanted), np.arange(channels)[:, None]
+    inside = (channel >= groups * channels // wanted) & (channel * wanted < (groups + 1) * channels)
+    return (inside / inside.sum(axis=0)).astype(np.float32)
+
+
+class _TaskBatchNorm(keras.layers.Layer):
+    """Each task's own running statistics. Its scales and shifts come from θ."""
+
+    def __init__(self, tasks: int) -> None:
+        super().__init__(name="batch_norm")
+        plain = {"center": False, "scale": False, "momentum": 0.9, "epsilon": 1e-5}
+        self.norms = [
+            keras.layers.BatchNormalization(name=f"task{task}", synchronized=True, **plain)
+            for task in range(tasks)
+        ]
+        self.task = 0
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        for norm in self.norms:
+            norm.build(shape)
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        return self.norms[self.task](x, training=training)
+
+
+class Decoder(keras.layers.Layer):
+    def __init__(self, name: str, settings: SwitchingSettings, channels: int, tasks: int) -> None:
+        super().__init__(name=name)
+        encoder = settings.encoder.widths
+        tap_widths = settings.narrowed_taps or (*encoder[::-1], encoder[0])[: settings.taps_read]
+        self.taps, self.merges = (
+            [
+                SwitchedBlock(f"{role}{index}", width, kernel_size, _INSTANCE_NORM, kinds=())
+                for index, width in enumerate(widths)
+            ]
+            for role, widths, kernel_size in (("tap", tap_widths, 1), ("merge", settings.widths, 3))
+        )
+        self.head = keras.layers.Dense(channels, name="head")
+        self.head.build((None, settings.widths[-1]))
+        self.layout = Layout.of([block.slot for block in (*self.taps, *self.merges)])
+        self._has_batch_norm = settings.method == "task_batch_norm"
+        if self._has_batch_norm:
+            for block in (*self.taps, *self.merges):
+                block.norm = _TaskBatchNorm(tasks)
+
+    def call(self, taps: Sequence[Tensor], theta: Tensor, *, task: int, channels: int) -> Tensor:
+        if self._has_batch_norm:
+            for block in (*self.taps, *self.merges):
+                block.norm.task = task  # a block passes its norm nothing but the map
+        parts = self.layout.split(theta)
+        x, *skips = (block(tap, parts) for block, tap in zip(self.taps, taps, strict=True))
+        for index, merge in enumerate(self.merges):
+            x = merge(ops.concatenate([doubled(x), *skips[index : index + 1]], axis=-1), parts)
+        # Pooling the head's weights equals pooling its output, and costs far less.
+        pooling = channel_pooling(self.head.units, channels)
+        kernel, bias = (ops.matmul(w, pooling) for w in (self.head.kernel, self.head.bias[None]))
+        outputs = ops.matmul(ops.reshape(x, (-1, x.shape[-1])), kernel) + bias
+        return ops.reshape(outputs, (-1, *x.shape[1:3], channels))

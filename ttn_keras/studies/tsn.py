@@ -1,0 +1,111 @@
+"""The `tsn` study: baselines, code type and length, and parameters against task count."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from schemas.config import DataFacts
+from schemas.results import Metrics
+from schemas.tsn import Code, Method, TsnSettings
+from ttn_keras.cache import Result, StageCache
+from ttn_keras.errors import InputError
+from ttn_keras.evaluation.switching.experiment import Experiment
+from ttn_keras.evaluation.switching.scoring import MEAN_LABEL
+from ttn_keras.metrics.multi_task import drop, mean_drop
+from ttn_keras.models.switching.network import SwitchingNetwork, require_switchable
+
+TidyRow = dict[str, str | float]
+
+_ALL = "all"
+
+
+def tsn_rows(
+    cache: StageCache,
+    records: Result,
+    facts: DataFacts,
+    settings: TsnSettings,
+    tasks: Sequence[str],
+    seed: int,
+) -> Iterator[TidyRow]:
+    """Test scores. `setting` is the code's length in the part `codes`, and the number of tasks
+    in the part `parameters`.
+    """
+    size, study = settings.network, settings.study
+    experiment = Experiment(cache, records, facts, list(tasks), size, study.scored_side)
+    codes = {
+        (code, length): experiment.spec(method="tsn", code=code, code_length=length)
+        for code in get_args(Code)
+        for length in sorted({size.code_length, *study.code_lengths})
+    }
+    for spec in codes.values():
+        require_switchable(spec.tasks, spec.settings)
+
+    def measure(title: str, trained: Result | None) -> dict[str, Metrics]:
+        scores = experiment.score(f"{title}-seed{seed}", "test", trained, trained is None)
+        if unscored := [task for task in tasks if not scores[task].examples]:
+            raise InputError(f"no test image has a label for {unscored[0]}")
+        return {task: next(iter(scores[task].metrics.values())) for task in tasks}
+
+    found = {MEAN_LABEL: measure(MEAN_LABEL, None)}
+    specs = {method: experiment.spec(method=method) for method in get_args(Method)}
+    specs |= {f"{code}{length}": spec for (code, length), spec in codes.items()}
+    for title, spec in specs.items():
+        trained = experiment.train(f"{title}-seed{seed}", spec, settings.training, seed)
+        found[title] = measure(title, trained)
+
+    single = found["single_task"]
+    for method in (MEAN_LABEL, *get_args(Method)):
+        yield from _scores("baselines", "", method, found[method], single)
+    for code, length in codes:
+        yield from _scores("codes", str(length), code, found[f"{code}{length}"], single)
+    network = SwitchingNetwork(experiment.spec(method="tsn"))
+    for method in get_args(Method):
+        for count in sorted({len(tasks), *study.task_counts}):
+            value = network.parameters_for(specs[method].settings, count)
+            yield _row("parameters", str(count), _ALL, method, "trained_parameters", value)
+
+
+def _row(part: str, setting: str, task: str, method: str, metric: str, value: float) -> TidyRow:
+    keys = "part", "setting", "task", "method", "metric", "value"
+    return dict(zip(keys, (part, setting, task, method, metric, float(value)), strict=True))
+
+
+def _scores(
+    part: str, setting: str, method: str, own: Mapping[str, Metrics], single: Mapping[str, Metrics]
+) -> Iterator[TidyRow]:
+    for task, metrics in own.items():
+        for metric, value in {**metrics, "drop": drop(single[task], metrics)}.items():
+            yield _row(part, setting, task, method, metric, value)
+    yield _row(part, setting, _ALL, method, "delta_m", mean_drop(single, own))
+
+
+def tsn_figure(frame: pd.DataFrame) -> Figure:
+    """From the rows of `tsn_rows` with a `seed` column. A dot is one seed."""
+    figure = Figure(figsize=(14, 4.2), layout="constrained")
+    baselines, codes, parameters = figure.subplots(1, 3)
+    overall = frame[frame.task == _ALL]
+    shared = overall[
+        (overall.part == "baselines") & ~overall.method.isin([MEAN_LABEL, "single_task"])
+    ]
+    means = shared.groupby("method", sort=False).value.mean()
+    baselines.barh(means.index, means, color="lightsteelblue")
+    baselines.plot(shared.value, shared.method, "k.")
+    baselines.axvline(0, color="grey")
+    baselines.set(title="Drop against single-task models", xlabel="Δm, % (lower is better)")
+    _draw_lines(codes, overall[overall.part == "codes"])
+    codes.set(title="Task codes", xlabel="code length", ylabel="Δm, %")
+    _draw_lines(parameters, overall[overall.part == "parameters"])
+    parameters.set(title="Size", xlabel="tasks", ylabel="trained parameters", yscale="log")
+    return figure
+
+
+def _draw_lines(axes: Axes, rows: pd.DataFrame) -> None:
+    rows = rows.assign(setting=pd.to_numeric(rows.setting))
+    for method, own in rows.groupby("method", sort=False):
+        (line,) = axes.plot(own.groupby("setting").value.mean(), label=method)
+        axes.plot(own.setting, own.value, ".", color=line.get_color())
+    axes.set_xticks(rows.setting.unique())
+    axes.legend()

@@ -1,0 +1,1 @@
+"""Training a Task Switching Network or one of its baselines."""
