@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from schemas.base import Names, Settings, Share
+from schemas.full import DOUBLINGS, ChunkedSettings, TaskNetworkSettings
 from schemas.reading import ReadSettings
 from schemas.study import StudySettings
 from schemas.tasks import OwnTask, TaskFacts, TaskName
@@ -51,16 +52,27 @@ class RoomSettings(Settings):
 
 
 class ModelSettings(Settings):
+    space: Literal["task", "full"] = "task"
     encoder: Literal["small", "dinov2"] = "dinov2"
     weights: str = "hf://facebook/dinov2-small"
     image_size: PositiveInt = 224
     widths: tuple[Annotated[int, Field(ge=8, multiple_of=8)], ...] = (96, 96, 96, 32, 16)
     norm_groups: Literal[-1, 1, 2, 4] = 1  # -1 is instance norm
     adapter_rank: PositiveInt = 2
+    full: TaskNetworkSettings = TaskNetworkSettings()
+
+    @property
+    def shared_encoder(self) -> str:
+        """Where each task has an encoder of its own, tasks share only the photo."""
+        return {"task": self.encoder, "full": "photo"}[self.space]
 
     @model_validator(mode="after")
     def _levels_fit_the_image(self) -> "ModelSettings":
-        levels, step = (4, 14) if self.encoder == "dinov2" else (2, 2 ** max(4, len(self.widths)))
+        levels, step = {
+            "dinov2": (4, 14),
+            "small": (2, 2 ** max(4, len(self.widths))),
+            "photo": (0, 2**DOUBLINGS),
+        }[self.shared_encoder]
         if not levels <= len(self.widths) <= 6:
             raise ValueError(f"the {self.encoder} encoder needs {levels} to 6 widths")
         if self.image_size % step or self.image_size < 2 * step:
@@ -92,6 +104,7 @@ class BankSettings(Settings):
     epochs: PositiveInt = 1
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.005
+    momentum: Share = 0.9  # Adam's β1, in the full space
     generated_tasks: NonNegativeInt = 16
     generated_steps: PositiveInt = 16
 
@@ -101,11 +114,13 @@ class TTNetSettings(Settings):
     steps_per_mode: PositiveInt = 2  # the paper's k
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 0.002
+    momentum: Share = 0.9  # Adam's β1, in the full space
     consistency_weight: NonNegativeFloat = 1.0  # the paper's λ
     width: PositiveInt = 64
     hide_own_input: bool = True
     correction: bool = True
     snapshots: NonNegativeInt = 0  # copies of its weights, kept at even steps through training
+    full: ChunkedSettings = ChunkedSettings()
 
 
 class TrustSettings(Settings):
