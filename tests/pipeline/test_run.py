@@ -12,7 +12,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 
 from tests.folders import write_rgbd_folder
-from tests.runs import BIN, read_results, row, ttn
+from tests.runs import BIN, read_results, row, run_pipeline, ttn
 
 TARGETS = {
     "normal": "mean median rmse within_11_25 within_22_5 within_30",
@@ -175,3 +175,30 @@ def test_a_folder_with_someone_elses_results_is_left_alone(tmp_path):
     done = ttn("pipeline", "run", "--preset", "smoke", "--out", tmp_path, expect=2)
     assert "ttn did not write" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_run_is_carried_to_other_data_without_its_target_labels(out, tmp_path):
+    data = write_rgbd_folder(tmp_path / "data", classes=True)
+    flags = ["--data", data, "--preset", "smoke", "--targets", "normal", "--labels", 0]
+    new = tmp_path / "new"
+    run_pipeline(new, *flags, "--carry-from", out, "--set", "methods=ttnet")
+    known = json.loads((new / "config.json").read_text())["known"]
+    assert known == ["segment_semantic", "denoising", "edge_texture", "colorization"]
+
+    def stored(run, pattern):
+        return np.load(next(run.glob(f"meta/{pattern}")))
+
+    before, after = (stored(run, "trunk/*/weights.npz") for run in (out, new))
+    assert all(np.array_equal(before[name], after[name]) for name in set(after) - {"thetas"})
+    # The branches of the three tasks that stay have moved a little from their old weights.
+    before, after = (stored(run, "ttnet/*/ttnet.npz")["layer0"] for run in (out, new))
+    moved = np.abs(after[1:] - before[[1, 2, 5]]).mean()
+    assert 0 < moved < 0.2 * np.abs(before).mean()
+
+    for old, more, cause in (
+        (data, [], "not the output folder of a finished run"),
+        (out, ["--known", "denoising,jigsaw"], "has no branch for jigsaw"),
+        (out, ["--targets", "reshading"], "learnt reshading from labels"),
+    ):
+        done = ttn("pipeline", "run", *flags, "--out", new, "--carry-from", old, *more, expect=2)
+        assert cause in done.stderr

@@ -147,9 +147,11 @@ def opened_image(path: File, what: str) -> Iterator[ImageFile.ImageFile]:
     """An image whose header has been checked, and whose pixels are not yet decoded."""
     with blaming(path, what), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about odd EXIF tags, and sizes within our limit
-        image = Image.open(io.BytesIO(read_bytes(path)), formats=_FORMATS)
+        content = io.BytesIO(read_bytes(path))
+        image = Image.open(content, formats=_FORMATS)
         _require_within_limit(path, image.width * image.height, "pixels")
-        yield image
+        image.verify()  # decoding skips a PNG's checksums, so a flipped bit could pass unnoticed
+        yield Image.open(content, formats=_FORMATS)
 
 
 def _require_within_limit(path: File, count: int, what: str) -> None:

@@ -1,14 +1,10 @@
 """What every source of samples offers to the planner and to ingest."""
 
 import abc
-import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-
-from etils import epath
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from schemas.tasks import TASKONOMY_CLASSES, OwnTask, TaskFacts
 from ttn_keras.data.sources.damage import STRICT, Damage
-from ttn_keras.data.sources.files import blaming
 from ttn_keras.tasks.sample import Sample
 from ttn_keras.tasks.task import Task
 
@@ -92,13 +88,3 @@ class Source(Outline):
     @abc.abstractmethod
     def cache_key(self) -> str:
         """Changes whenever the data does."""
-
-
-def hash_files(root: epath.Path, files: Iterable[epath.Path]) -> str:
-    """Hashes names and contents: a copied or touched file is unchanged, an edited one is not."""
-    digest = hashlib.sha256()
-    for name in sorted(str(file) for file in files):
-        digest.update(name.removeprefix(str(root)).encode())
-        with blaming(path := epath.Path(name), "a file"):
-            digest.update(hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()

@@ -31,20 +31,9 @@ _MASKED = ("reshading", "edge_occlusion", "keypoints3d")
 _NAN = np.float32("nan")
 
 
-def _intact(file: File) -> File:
-    """Decoding skips a PNG's checksums, so a flipped bit could give wrong pixels unnoticed."""
-    with files.opened_image(file, "an image") as image:
-        image.verify()
-    return file
-
-
-def read_colours(file: File) -> np.ndarray:
-    return files.read_photo(_intact(file))
-
-
 def _plane(file: File) -> np.ndarray:
     """[H, W, 1] whole numbers from 0."""
-    stored = files.read_map(_intact(file))
+    stored = files.read_map(file)
     if stored.dtype.kind == "f" or stored.min() < 0 or stored.max() > 65535:
         raise FileError(file, "must hold whole numbers from 0 to 65535")
     if (stored[..., :3] != stored[..., :1]).any():
@@ -60,19 +49,19 @@ def _depth(file: File) -> np.ndarray:
 
 
 def _normal(file: File) -> np.ndarray:
-    vectors = read_colours(file).astype(np.float32) / 127.5 - 1
+    vectors = files.read_photo(file).astype(np.float32) / 127.5 - 1
     length = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return vectors / np.where(length < 0.5, _NAN, length)  # mid-grey means no surface
 
 
 def _curvature(file: File) -> np.ndarray:
-    stored = read_colours(file)[..., :2]
+    stored = files.read_photo(file)[..., :2]
     curvature = (np.sort(stored)[..., ::-1] / 127 - 1) / 0.03
     return np.where(stored.any(axis=-1, keepdims=True), curvature, _NAN)
 
 
 def _brightness(file: File) -> np.ndarray:
-    return read_colours(file)[..., :1] / 255
+    return files.read_photo(file)[..., :1] / 255
 
 
 def _fraction(file: File) -> np.ndarray:
@@ -93,7 +82,7 @@ def _mask(file: File) -> np.ndarray:
 def _semantic(file: File) -> np.ndarray | None:
     """A view that was never labelled has a near-empty file, which need not be an image."""
     try:
-        classes = files.read_classes(_intact(file), TASKONOMY_CLASSES)
+        classes = files.read_classes(file, TASKONOMY_CLASSES)
     except FileError:
         with files.blaming(file, "a file"):
             if file.stat().length < _PLACEHOLDER_BYTES:

@@ -14,7 +14,7 @@ from ttn_keras.data.sources.listing import names_under
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy.building import Building
 from ttn_keras.data.sources.taskonomy.finding import Download
-from ttn_keras.data.sources.taskonomy.labels import FILE_FIELDS, file_labels, read_colours
+from ttn_keras.data.sources.taskonomy.labels import FILE_FIELDS, file_labels
 from ttn_keras.data.sources.taskonomy.metadata import Metadata
 from ttn_keras.data.sources.taskonomy.names import View, some_of
 from ttn_keras.data.sources.taskonomy.parts import CAMERA_FIELDS, Part
@@ -126,7 +126,7 @@ class TaskonomySource(Source):
 def _photo(building: Building, view: View, damage: Damage) -> np.ndarray | None:
     with damage.skipping(building.id_of(view)):
         if file := building.file("rgb", view):
-            return read_colours(file)
+            return files.read_photo(file)
     return None
 
 
