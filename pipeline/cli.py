@@ -5,11 +5,11 @@ import sys
 
 from absl import app
 
-from pipeline.commands import data, evaluate, run, tasks, votes
+from pipeline.commands import data, evaluate, run, study, tasks, tsn, votes
 from pipeline.commands.parsing import BAD_INPUT, Parser
 from ttn_keras.errors import InputError
 
-_COMMANDS = run, evaluate, data, votes, tasks
+_COMMANDS = run, evaluate, study, tsn, data, votes, tasks
 _INTERRUPTED = 130
 
 
