@@ -43,8 +43,6 @@ def train(config: Config) -> str:
     with quietly():
         from pipeline.planning import absolute_paths
 
-        if config.labels != "all" and config.preset != "demo":
-            raise InputError("labels: a Task Switching Network learns from all its tasks' labels")
         names, out = switching_tasks(config), Path(absolute_paths(config)["out"])
     with claimed(out), noise_sent_to(out / "run.log"):
         from pipeline.preparing import ingest_for

@@ -29,6 +29,8 @@ class ResNetSettings(Settings):
         step = 2**self.taps
         if self.image_size % step or self.image_size < 2 * step:
             raise ValueError(f"image_size must be a multiple of {step}, and at least {2 * step}")
+        if self.widths[0] != 64:
+            raise ValueError("the first of a ResNet's widths must be 64")
         if self.frozen_taps > self.taps:
             raise ValueError(f"frozen_taps can be at most {self.taps}, the stem and every stage")
         return self
@@ -95,7 +97,7 @@ TSN_PRESETS: dict[str, dict[str, Any]] = {
         "network": {
             "encoder": {
                 "weights": None,
-                "widths": [16],
+                "widths": [64],
                 "blocks": 1,
                 "frozen_taps": 2,
                 "image_size": 32,
@@ -110,7 +112,7 @@ TSN_PRESETS: dict[str, dict[str, Any]] = {
         "network": {
             "encoder": {
                 "weights": None,
-                "widths": [16, 32, 64],
+                "widths": [64, 64, 64],
                 "blocks": 1,
                 "frozen_taps": 0,
                 "image_size": 64,

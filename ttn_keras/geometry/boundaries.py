@@ -33,11 +33,11 @@ def resize_boundaries(boundaries: np.ndarray, size: tuple[int, int]) -> np.ndarr
     """Lines stay whole and thin, where averaging would fade them and sampling break them."""
     if boundaries.shape == tuple(size):
         return boundaries.astype(np.float32)
-    sampled = resize_nearest(boundaries, size)
-    lines = sampled >= 0.5
-    cells = zip(np.nonzero(boundaries >= 0.5), size, boundaries.shape, strict=True)
+    lines = np.zeros(np.minimum(size, boundaries.shape), bool)
+    cells = zip(np.nonzero(boundaries >= 0.5), lines.shape, boundaries.shape, strict=True)
     lines[tuple((2 * at + 1) * new // (2 * old) for at, new, old in cells)] = True
-    return np.where(np.isnan(sampled), np.nan, thin(lines)).astype(np.float32)
+    missing = np.isnan(resize_nearest(boundaries, size))
+    return np.where(missing, np.nan, thin(resize_nearest(lines, size))).astype(np.float32)
 
 
 def thin(mask: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ def export_switching(out: Output, trained: Result, resnet: Result) -> None:
     @tf.function(input_signature=[pixels, name_spec], autograph=False)
     def predict(photos: Tensor, name: Tensor) -> Tensor:
         matches = tf.equal(name, names)
-        complaint = tf.strings.join(["unknown task '", name, f"'; choose from {', '.join(names)}"])
+        complaint = tf.strings.join(["unknown task ", name, f"; choose from {', '.join(names)}"])
         with tf.control_dependencies([tf.Assert(tf.reduce_any(matches), [complaint])]):
             index = tf.argmax(matches, output_type=tf.int32)
         stored, size = frozen.store(frozen.square(photos)), tf.unstack(tf.shape(photos)[1:3])

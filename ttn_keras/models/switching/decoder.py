@@ -73,6 +73,7 @@ class Decoder(keras.layers.Layer):
         if self._has_batch_norm:
             for block in (*self.taps, *self.merges):
                 block.norm = _TaskBatchNorm(tasks)
+                block.built = True  # or Keras warns that the replaced norm is never built
 
     def call(self, taps: Sequence[Tensor], theta: Tensor, *, task: int, channels: int) -> Tensor:
         if self._has_batch_norm:
