@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from schemas.full import PAPER_NETWORK, SMOKE_NETWORK, SMOKE_TTNET
 from schemas.study import STUDY_PRESETS
 from schemas.tsn import TSN_PRESETS
 
@@ -15,10 +16,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ingest": {"max_side": 64},
         "demo": {"buildings": 12, "points": 11, "views": 3, "size": 32},
         "rooms": {"buildings": 14, "points": 16, "photos": 8},
-        "model": {"encoder": "small", "image_size": 32, "widths": [16, 16]},
+        "model": {"encoder": "small", "image_size": 32, "widths": [16, 16], "full": SMOKE_NETWORK},
         "trunk": {"steps": 60, "embedding_layers": 2},
         "bank": {"members": 4, "images": 8, "generated_tasks": 4, "generated_steps": 4},
-        "ttnet": {"epochs": 2, "steps_per_mode": 1, "width": 16},
+        "ttnet": {"epochs": 2, "steps_per_mode": 1, "width": 16, "full": SMOKE_TTNET},
         "trust": {"left_out": 0},
         "rendered": {"steps": 150},
         "fit": {"steps": 150, "max_epochs": 8},
@@ -43,11 +44,33 @@ PRESETS: dict[str, dict[str, Any]] = {
         "study": STUDY_PRESETS["paper"],
         "tsn": TSN_PRESETS["paper"],
         "rooms": {"buildings": 2000},
-        "model": {"image_size": 252, "widths": [256, 256, 256, 128, 64]},
+        "model": {
+            "space": "full",
+            "image_size": 256,
+            "full": PAPER_NETWORK,
+            "widths": [256, 256, 256, 128, 64],
+        },
         "trunk": {"steps": 100_000, "batch_size": 32, "learning_rate": 0.003},
-        "bank": {"members": 5000, "images": 1000, "batch_size": 32, "learning_rate": 0.001},
-        "ttnet": {"epochs": 200, "batch_size": 32, "learning_rate": 0.0001, "width": 256},
-        "rendered": {"steps": 50_000, "batch_size": 32, "learning_rate": 0.003},
-        "fit": {"steps": 50_000, "batch_size": 32, "learning_rate": 0.003},
+        "bank": {
+            "members": 5000,
+            "images": 1000,
+            "epochs": 10,
+            "batch_size": 32,
+            "learning_rate": 0.001,
+            "momentum": 0.5,
+        },
+        "ttnet": {
+            "epochs": 200,
+            "batch_size": 32,
+            "learning_rate": 0.0001,
+            "momentum": 0.5,
+            "width": 256,
+            "hide_own_input": False,
+            "correction": False,
+            "full": {"channels": 32},
+        },
+        "rendered": {"steps": 50_000, "batch_size": 32, "learning_rate": 0.001},
+        "fit": {"steps": 50_000, "batch_size": 32, "learning_rate": 0.001},
+        "few_shot": {"learning_rate": 0.0001},
     },
 }

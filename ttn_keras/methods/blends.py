@@ -6,10 +6,10 @@ import numpy as np
 
 from ttn_keras.cache import Output, Result
 from ttn_keras.methods.method import Workshop, ZeroLabelMethod, save_on_trunk
-from ttn_keras.models.ttnet import vote_weights, weighted_mean
+from ttn_keras.models.ttnet import vote_weights
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.task import Task
-from ttn_keras.training.bank import Bank
+from ttn_keras.training.spaces import space_of_trunk
 
 
 def blend_model(
@@ -20,22 +20,18 @@ def blend_model(
     task: str,
     weights: list[float],
     with_head: bool = True,
+    note: str = "",
 ) -> None:
-    members = Bank(bank)
-    theta = np.array(
-        weighted_mean(members.means[None], members.masks, np.array([weights], np.float32))
-    )[0]
-    if not with_head:
-        theta[-members.layout.size("head") :] = 0
-    sources = [name for name, weight in zip(members.tasks, weights, strict=True) if weight]
-    note = f"the parameters of {sources[0]}" if len(sources) == 1 else ""
+    theta = space_of_trunk(trunk).blend(bank, task, weights, with_head)
     save_on_trunk(out, trunk, inputs, task, theta, note)
 
 
 def _blend(shop: Workshop, task: Task, name: str, weights: np.ndarray, with_head: bool) -> Result:
     stages = shop.trunk, shop.bank, shop.inputs_for(task)
+    sources = [source for source, weight in zip(shop.plan.known, weights, strict=True) if weight]
+    note = f"the parameters of {sources[0]}" if len(sources) == 1 else ""
     return shop.cache.run(
-        f"{name}/{task.name}", blend_model, *stages, task.name, weights.tolist(), with_head
+        f"{name}/{task.name}", blend_model, *stages, task.name, weights.tolist(), with_head, note
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from ttn_keras.cache import Output, Result
 from ttn_keras.methods.method import Workshop, ZeroLabelMethod, save_on_trunk
 from ttn_keras.tasks.task import Task
-from ttn_keras.training.bank import Bank
-from ttn_keras.training.meta import shuffled, write_theta
+from ttn_keras.training.meta import shuffled
+from ttn_keras.training.spaces import space_of_trunk
 
 
 def regress_model(
@@ -21,7 +21,7 @@ def regress_model(
     votes: list[float],
     variant: str,
 ) -> None:
-    theta = write_theta(ttnet, variant, Bank(bank), np.array(votes))
+    theta = space_of_trunk(trunk).write(bank, ttnet, variant, task, np.array(votes))
     save_on_trunk(out, trunk, inputs, task, theta)
 
 

@@ -9,10 +9,9 @@ from etils import epath
 from ttn_keras.cache import Output, Result
 from ttn_keras.models.frontend import Frontend
 from ttn_keras.models.saved import TaskModel
-from ttn_keras.models.tsn import TaskSwitchingNetwork
-from ttn_keras.models.weights import write_weights
 from ttn_keras.serving.decoding import decode_photos
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.spaces import space_of
 
 
 def input_names(images: int) -> list[str]:
@@ -22,14 +21,14 @@ def input_names(images: int) -> list[str]:
 def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunction:
     """The whole way from uint8 photos of any size to the task's values in physical units."""
     task, spec = model.task, model.info.spec
-    frontend, network = Frontend(spec.settings, task.view), TaskSwitchingNetwork(spec)
-    write_weights(network, model.arrays)
+    frontend, network = Frontend(spec.settings, task.view), space_of(spec.settings).runner(spec)
+    network.load(model.arrays)
     names = input_names(task.images)
 
     def predict(*photos: Tensor) -> dict[str, Tensor]:
         images = [frontend.store(frontend.square(x), model.arrays["moments"]) for x in photos]
-        batch, height, width, _ = tf.unstack(tf.shape(photos[0]))
-        outputs = network.run(task, images, tf.tile(model.arrays["theta"][None], (batch, 1)))
+        _, height, width, _ = tf.unstack(tf.shape(photos[0]))
+        outputs = network.run(task, images, tf.constant(model.arrays["theta"]))
         values = task.present(outputs.raw, (height, width))
         return {task.name: values, "confidence": outputs.confidence()}
 

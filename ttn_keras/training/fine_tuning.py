@@ -1,10 +1,8 @@
-"""Fits one model to one task's labels: its θ and all the trainable shared weights."""
+"""Fits one model to one task's labels."""
 
-import functools
 import math
 from typing import Literal
 
-import keras
 import numpy as np
 from etils import epath
 
@@ -15,49 +13,31 @@ from ttn_keras.data.examples import Examples
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.models.saved import TaskModel
-from ttn_keras.models.weights import read_weights
 from ttn_keras.progress import progress
-from ttn_keras.training.optimizers import Muon
 from ttn_keras.training.prediction import gather_evidence
+from ttn_keras.training.spaces import space_of
 from ttn_keras.training.summaries import Curves
-from ttn_keras.training.trainer import Updater, learning_rate, strategy
-from ttn_keras.training.workbench import workbench
+from ttn_keras.training.trainer import learning_rate
 
 Origin = Literal["labels of yours", "derived labels", "rendered rooms"]
 
 
-class _FreeTheta:
-    """A θ that is learnt directly."""
-
-    def __init__(self, size: int) -> None:
-        with strategy().scope():
-            self.variable = keras.Variable(np.zeros(size, np.float32))
-        self.updater = Updater([self.variable], Muon)
-
-
-_free_theta = functools.lru_cache(maxsize=1)(_FreeTheta)
+def tuning_steps(schedule: Schedule, examples: int) -> int:
+    return min(schedule.steps, math.ceil(schedule.max_epochs * examples / schedule.batch_size))
 
 
 def fine_tune(
     start: TaskModel, examples: Examples, schedule: Schedule, seed: int, logs: epath.Path
 ) -> TaskModel:
-    bench, name = workbench(start.info.spec).load(start.arrays), start.task.name
-    theta = _free_theta(len(start.arrays["theta"]))
-    theta.variable.assign(start.arrays["theta"])
-    theta.updater.reset()
-    steps = min(
-        schedule.steps, math.ceil(schedule.max_epochs * len(examples) / schedule.batch_size)
-    )
+    tuner, name = space_of(start.info.spec.settings).tuner(start, schedule), start.task.name
+    steps = tuning_steps(schedule, len(examples))
     rng = np.random.default_rng(seed)
     batches = examples.batches(schedule.batch_size, rng, schedule.feature_dropout)
-    learn = functools.partial(bench.learn, doubting=True, freeze_encoder=schedule.freeze_encoder)
     with Curves(logs, steps) as curves:
         for step in progress(range(steps), f"Fitting {name} on {len(examples)} examples"):
             rate = learning_rate(schedule.learning_rate, step, steps)
-            loss, pull = learn(name, next(batches), theta.variable.numpy(), rate)
-            theta.updater.apply({0: pull}, rate)
-            curves.add({f"fit/{name}": loss})
-    tuned = read_weights(bench.network) | {"theta": theta.variable.numpy()}
+            curves.add({f"fit/{name}": tuner.learn(next(batches), rate)})
+    tuned = tuner.read()
     kept = {key: x + schedule.start_share * (start.arrays[key] - x) for key, x in tuned.items()}
     return TaskModel(start.info, start.arrays | kept).described(has_confidence=True)
 

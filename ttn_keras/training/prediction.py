@@ -12,9 +12,9 @@ from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.models.encoders.encoder import Stored
 from ttn_keras.models.saved import TaskModel
-from ttn_keras.models.tsn import NetworkSpec, Prediction, TaskSwitchingNetwork
-from ttn_keras.models.weights import write_weights
+from ttn_keras.models.tsn import NetworkSpec, Prediction
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.spaces import space_of
 
 _SMALLEST_ERROR = 1e-6
 
@@ -23,18 +23,18 @@ class _Runner:
     """One network that models take turns in, so that each task is traced once."""
 
     def __init__(self, spec: NetworkSpec) -> None:
-        self._network = TaskSwitchingNetwork(spec)
+        self._network = space_of(spec.settings).runner(spec)
         self._traces: dict[str, Callable] = {}
 
     def __call__(self, model: TaskModel, images: Sequence[Stored]) -> Prediction:
-        write_weights(self._network, model.arrays)
-        thetas = np.tile(model.arrays["theta"], (len(images[0]["image"]), 1))
-        arguments = tf.nest.map_structure(tf.constant, [list(images), thetas])
+        self._network.load(model.arrays)
+        tensors, theta = tf.nest.map_structure(tf.constant, [list(images), model.arrays["theta"]])
         if model.task.name not in self._traces:
-            any_batch = tf.nest.map_structure(_with_any_batch_size, arguments)
+            any_batch = tf.nest.map_structure(_with_any_batch_size, tensors)
+            signature = any_batch, tf.TensorSpec.from_tensor(theta)
             run = functools.partial(self._network.run, model.task)
-            self._traces[model.task.name] = tf.function(run, any_batch, autograph=False)
-        return self._traces[model.task.name](*arguments)
+            self._traces[model.task.name] = tf.function(run, signature, autograph=False)
+        return self._traces[model.task.name](tensors, theta)
 
 
 def _with_any_batch_size(tensor: Tensor) -> tf.TensorSpec:

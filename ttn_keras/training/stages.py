@@ -3,30 +3,20 @@
 from schemas.config import Plan
 from ttn_keras.cache import Result, StageCache
 from ttn_keras.correlation.gamma import Gamma
-from ttn_keras.training.bank import fit_bank
-from ttn_keras.training.carrying import FinishedRun, carry_trunk
 from ttn_keras.training.known import KnownTasks
-from ttn_keras.training.meta import train_ttnet
-from ttn_keras.training.trunk import train_trunk
-
-
-def _carried(plan: Plan) -> FinishedRun | None:
-    return FinishedRun.load(plan.carry_from) if plan.carry_from else None
+from ttn_keras.training.spaces import space_of
 
 
 def trunk_stage(plan: Plan, cache: StageCache, known: KnownTasks) -> Result:
-    if run := _carried(plan):
-        return cache.run("trunk", carry_trunk, known, run, plan.trunk, plan.seed)
-    return cache.run("trunk", train_trunk, known, plan.trunk, plan.seed)
+    return space_of(plan.model).trunk(plan, cache, known)
 
 
 def bank_stage(plan: Plan, cache: StageCache, known: KnownTasks, trunk: Result) -> Result:
-    return cache.run("bank", fit_bank, known, trunk, plan.bank, plan.seed)
+    return space_of(plan.model).bank(plan, cache, known, trunk)
 
 
 def ttnet_stage(
     plan: Plan, cache: StageCache, known: KnownTasks, trunk: Result, bank: Result, gamma: Gamma
 ) -> Result:
     votes = gamma.between(known.names, known.names).tolist()
-    arguments = known, trunk, bank, votes, plan.ttnet, plan.seed, _carried(plan)
-    return cache.run("meta", train_ttnet, *arguments)
+    return space_of(plan.model).ttnet(plan, cache, known, trunk, bank, votes)

@@ -1,0 +1,1 @@
+"""The paper's networks, in which θ holds every weight. See docs/paper-form.md."""
