@@ -82,10 +82,22 @@ def test_every_target_is_learnt_on_unseen_rendered_buildings(runs):
     ttn("data", "render", runs / "rooms", "--size", 160, "--buildings", 40)
     known = ["--known", "depth_euclidean,vanishing_point,nonfixated_pose"]
     only = ["--set", "methods=supervised,derived", "--set", "trust.left_out=0"]
+    only += ["--targets", ",".join([*ERROR, "object_detection"])]
     results = run_in_8_gb(runs / "rendered", "--data", runs / "rooms", "--labels", 0, *known, *only)
     for task in ERROR:
         assert error(results, task, "supervised") <= 0.7 * error(results, task, "mean_label")
         assert error(results, task, "derived") <= 1.1 * error(results, task, "supervised")
+    learnt, control = (row(results, "object_detection", m) for m in ("supervised", "mean_label"))
+    assert learnt["metrics"]["ap50"] > 0.1 + control["metrics"]["ap50"]
+
+
+def test_nyuv2s_ttnet_is_carried_to_the_office_without_target_labels(shared_data, runs):
+    arguments = ["--data", shared_data / "hololens_office", "--labels", 0]
+    arguments += ["--set", "methods=gamma_weighted,ttnet_shuffled", "--set", "trust.left_out=0"]
+    results = run_in_8_gb(runs / "carried", *arguments, "--carry-from", runs / "all")
+    for task in GOALS:
+        found = row(results, task, "ttnet")
+        assert (found["target_labels"], found["examples"]) == (0, 58)
 
 
 def test_real_camera_motion_beats_standing_still(shared_data, runs):
