@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schemas.full import PAPER_NETWORK, SMOKE_NETWORK, SMOKE_TTNET
+from schemas.full import PAPER_NETWORK, SMALL_NETWORK, SMALL_TTNET
 from schemas.study import STUDY_PRESETS
 from schemas.tsn import TSN_PRESETS
 
@@ -16,10 +16,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ingest": {"max_side": 64},
         "demo": {"buildings": 12, "points": 11, "views": 3, "size": 32},
         "rooms": {"buildings": 14, "points": 16, "photos": 8},
-        "model": {"encoder": "small", "image_size": 32, "widths": [16, 16], "full": SMOKE_NETWORK},
+        "model": {"encoder": "small", "image_size": 32, "widths": [16, 16], "full": SMALL_NETWORK},
         "trunk": {"steps": 60, "embedding_layers": 2},
         "bank": {"members": 4, "images": 8, "generated_tasks": 4, "generated_steps": 4},
-        "ttnet": {"epochs": 2, "steps_per_mode": 1, "width": 16, "full": SMOKE_TTNET},
+        "ttnet": {"epochs": 2, "steps_per_mode": 1, "width": 16, "full": SMALL_TTNET},
         "trust": {"left_out": 0},
         "rendered": {"steps": 150},
         "fit": {"steps": 150, "max_epochs": 8},
@@ -31,10 +31,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "labels": "0",
         "ingest": {"max_side": 128},
         "rooms": {"buildings": 80},
-        "model": {"encoder": "small", "image_size": 64, "widths": [64, 48, 32, 16]},
+        "model": {
+            "encoder": "small",
+            "image_size": 64,
+            "widths": [64, 48, 32, 16],
+            "full": SMALL_NETWORK,
+        },
         "trunk": {"steps": 500, "batch_size": 16, "learning_rate": 0.005},
         "bank": {"members": 8, "images": 16, "generated_tasks": 8},
-        "ttnet": {"epochs": 4},
+        "ttnet": {"epochs": 4, "full": SMALL_TTNET | {"chunk": 256}},
         "trust": {"max_known": 3},
         "rendered": {"steps": 400, "batch_size": 16},
         "fit": {"steps": 350, "batch_size": 16, "max_epochs": 10},

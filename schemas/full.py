@@ -38,16 +38,16 @@ PAPER_NETWORK: dict[str, Any] = {
     "image_widths": [2048],
     "pair_widths": [2048, 2048],
 }
-SMOKE_NETWORK: dict[str, Any] = {
+SMALL_NETWORK: dict[str, Any] = {
     "width": 4,
     "blocks": [1, 1, 1, 1],
     "pixel_widths": [16, 16, 8, 8],
     "image_widths": [16],
     "pair_widths": [16, 16],
 }
-SMOKE_TTNET: dict[str, Any] = {
+SMALL_TTNET: dict[str, Any] = {
     "branch_convolutions": 2,
     "branch_dense": 1,
     "common_convolutions": 2,
-    "channels": 4,
+    "channels": 8,
 }

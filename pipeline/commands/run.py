@@ -16,7 +16,11 @@ RUN_FLAGS = "data", "targets", "known", "labels", "votes", "carry_from", "out"
 
 def register(commands: Commands) -> None:
     group = add_group(commands, "pipeline", "Run the pipeline.")
-    add_run_flags(add_command(group, "run", "Build, score and push models.", _run))
+    parser = add_command(group, "run", "Build, score and push models.", _run)
+    add_run_flags(parser)
+    parser.add_argument(
+        "--dry-run", action="store_true", help="only print the disk, memory and time that it needs"
+    )
 
 
 def add_run_flags(parser: Parser) -> None:
@@ -37,6 +41,6 @@ def add_run_flags(parser: Parser) -> None:
 
 
 def _run(arguments: Namespace) -> str:
-    from pipeline.running import run
+    from pipeline.running import dry_run, run
 
-    return run(config_from(arguments, *RUN_FLAGS))
+    return (dry_run if arguments.dry_run else run)(config_from(arguments, *RUN_FLAGS))

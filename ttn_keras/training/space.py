@@ -15,6 +15,7 @@ from ttn_keras.models.tsn import NetworkSpec, Prediction
 from ttn_keras.models.weights import Weights
 from ttn_keras.tasks.task import Task
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.costs import Costs
 from ttn_keras.training.known import KnownTasks
 
 
@@ -32,6 +33,7 @@ class Space(abc.ABC):
     """The first three methods run the stages that learn from the known tasks."""
 
     can_be_carried: bool
+    costs: type[Costs]
 
     @abc.abstractmethod
     def trunk(self, plan: Plan, cache: StageCache, known: KnownTasks) -> Result:

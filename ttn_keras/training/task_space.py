@@ -23,6 +23,7 @@ from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.meta import train_ttnet, write_theta
 from ttn_keras.training.optimizers import Muon
 from ttn_keras.training.space import Runner, Space, Tuner
+from ttn_keras.training.task_costs import TaskCosts
 from ttn_keras.training.trainer import Updater, strategy
 from ttn_keras.training.trunk import train_trunk
 from ttn_keras.training.workbench import workbench
@@ -46,6 +47,7 @@ def _carried(plan: Plan) -> FinishedRun | None:
 
 class TaskSpace(Space):
     can_be_carried = True
+    costs = TaskCosts
 
     def trunk(self, plan: Plan, cache: StageCache, known: KnownTasks) -> Result:
         if run := _carried(plan):

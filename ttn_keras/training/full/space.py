@@ -12,6 +12,7 @@ from ttn_keras.models.full.network import TaskNetwork
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.training.full.bank import FullBank, fit_members, initialise, list_members
+from ttn_keras.training.full.costs import FullCosts
 from ttn_keras.training.full.fitting import fitter
 from ttn_keras.training.full.meta import train_chunked_ttnet, write_full_theta
 from ttn_keras.training.known import KnownTasks
@@ -22,6 +23,7 @@ _TUNING_MOMENTUM = 0.9
 
 class FullSpace(Space):
     can_be_carried = False
+    costs = FullCosts
 
     def trunk(self, plan: Plan, cache: StageCache, known: KnownTasks) -> Result:
         return cache.run("trunk", initialise, known.spec, plan.seed)
