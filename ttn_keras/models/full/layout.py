@@ -49,7 +49,7 @@ class Convolution(NamedTuple):
             return np.zeros(self.size, np.float32)
         kernel = rng.standard_normal(math.prod(self.shapes[0]), np.float32)
         kernel *= math.sqrt(2 / (self.kernel**2 * self.inputs))
-        return np.concatenate([kernel, np.repeat(np.float32([1, 0]), self.outputs)])
+        return np.concatenate([kernel, np.repeat(np.array([1, 0], np.float32), self.outputs)])
 
 
 class Bottleneck(NamedTuple):

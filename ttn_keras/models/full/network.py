@@ -73,7 +73,7 @@ class TaskNetwork(keras.layers.Layer):
 
     def _normalised(self, x: Tensor, layer: Convolution) -> Tensor:
         """Group norm, which has no running statistics for θ to leave out."""
-        groups = self.spec.settings.norm_groups if layer.side > 1 else 1
+        groups: int = self.spec.settings.norm_groups if layer.side > 1 else 1
         groups = layer.outputs if groups == -1 else groups
         x = ops.reshape(x, (-1, layer.side**2, groups, layer.outputs // groups))
         x = x - ops.mean(x, (1, 3), keepdims=True)

@@ -1,7 +1,6 @@
 """Trains the chunked TTNet by the paper's Algorithm 1."""
 
 import functools
-from collections import Counter
 from typing import cast
 
 import keras
@@ -69,7 +68,7 @@ class ChunkedTrainer:
         task, base = bank.spec.task(request.task), writer.base(request)
         used = np.concatenate([bank.layout.mask(task, part) for part in bank.spans(task.name)])
         share = np.float32(1 / (used.sum() * len(drawn)))
-        losses: dict[str, float] = Counter()  # type: ignore[assignment]
+        losses = {"parameters": 0.0, "data": 0.0}
         total: dict[int, Tensor] = {}
         for number, members in enumerate(drawn):
             example = tf.nest.map_structure(
@@ -150,4 +149,5 @@ def write_full_theta(
     write_weights(writer.ttnet, load_arrays(stage.folder / f"{variant}.npz"))
     request = Request(task, gamma.astype(np.float32), np.ones_like(gamma), np.zeros_like(gamma))
     base, count = writer.base(request), writes_averaged(len(bank.members[0]))
-    return sum(writer.write(request, [n] * len(gamma), base) for n in range(count)) / count
+    writes = (writer.write(request, [n] * len(gamma), base) for n in range(count))
+    return sum(writes, np.zeros_like(base)) / count
