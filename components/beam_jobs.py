@@ -16,6 +16,9 @@ from ttn_keras.stored import atomically
 # Beam's default runner would first try to download Prism.
 _LOCAL_RUNNER = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 
+# Threads find their job here, since Beam would keep many copies of a source's whole index.
+_JOBS: dict[str, Callable[[int], object]] = {}
+
 
 def beam_options(settings: BeamSettings, processes: bool = False) -> PipelineOptions:
     """The user's own arguments come last, so they win."""
@@ -39,19 +42,24 @@ def run_jobs(
     """
     receipts = folder / ".receipts"
     receipts.mkdir(parents=True)
+    key, settings = str(receipts), options.get_all_options()
+    local = _LOCAL_RUNNER.endswith(f"={settings['runner']}")
+    in_this_process = local and settings["direct_running_mode"] != "multi_processing"
     pipeline = beam.Pipeline(options=options)
     _ = (
         pipeline
         | beam.Create(range(count))
         | beam.Reshuffle()
-        | beam.Map(_run_job, job=job, receipts=str(receipts))
+        | beam.Map(_run_job, job=None if in_this_process else job, receipts=key)
     )
     over = threading.Event()
     watcher = threading.Thread(target=_show_progress, args=(receipts, count, title, over))
     watcher.start()
+    _JOBS[key] = job
     try:
         pipeline.run().wait_until_finish()
     finally:
+        del _JOBS[key]
         over.set()
         watcher.join()
     for index in range(count):
@@ -60,10 +68,10 @@ def run_jobs(
     receipts.rmtree()
 
 
-def _run_job(index: int, job: Callable[[int], object], receipts: str) -> None:
+def _run_job(index: int, job: Callable[[int], object] | None, receipts: str) -> None:
     complaint = ""
     try:
-        job(index)
+        (job or _JOBS[receipts])(index)
     except InputError as error:
         complaint = str(error)
     with atomically(epath.Path(receipts) / str(index)) as draft:

@@ -16,10 +16,14 @@ from ttn_keras.cache import Output, Result, Unhashed
 from ttn_keras.data.records import shard_pattern
 from ttn_keras.stored import copy_folder
 
+_BATCH_SIZE = 64  # left to itself, Beam grows its batches with the data
+
 
 def compute_statistics(out: Output, records: Result, schema: str, beam: Unhashed) -> None:
     """Stage: statistics in the layout that TFX's ExampleValidator reads."""
-    options = tfdv.StatsOptions(schema=text_format.Parse(schema, schema_pb2.Schema()))
+    options = tfdv.StatsOptions(
+        schema=text_format.Parse(schema, schema_pb2.Schema()), desired_batch_size=_BATCH_SIZE
+    )
     for split in SPLITS:  # with one worker, since starting more takes longer than they save
         statistics = tfdv.generate_statistics_from_tfrecord(
             shard_pattern(records.folder, split),

@@ -5,8 +5,8 @@ import pytest
 from etils import epath
 
 from tests.published import edit_json, read_one, save, write_cityscapes
-from ttn_keras.data.sources.cityscapes import CityscapesSource
 from ttn_keras.data.sources.damage import Damage
+from ttn_keras.data.sources.published.cityscapes import CityscapesSource
 from ttn_keras.errors import FileError
 
 LAST = "val/lindau/lindau_000001_000019"

@@ -19,9 +19,9 @@ from tests.published import (
     write_coco,
     write_coco_export,
 )
-from ttn_keras.data.sources import coco_shapes
-from ttn_keras.data.sources.coco import CocoSource
 from ttn_keras.data.sources.damage import Damage
+from ttn_keras.data.sources.published import coco_shapes
+from ttn_keras.data.sources.published.coco import CocoSource
 from ttn_keras.errors import InputError
 
 BOXES = [[0.25, 0.25, 0.5, 0.75, 1, 0, 200.5], [0.75, 0, 1, 1, 0, 1, 512]]

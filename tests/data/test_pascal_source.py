@@ -4,7 +4,7 @@ from etils import epath
 
 from tests.published import read_one, save_json, write_pascal
 from ttn_keras.data.sources.damage import Damage
-from ttn_keras.data.sources.pascal import PascalSource
+from ttn_keras.data.sources.published.pascal import PascalSource
 from ttn_keras.errors import InputError
 
 

@@ -8,10 +8,10 @@ import pytest
 from etils import epath
 
 from tests.published import write_cityscapes, write_coco_export, write_pascal
-from ttn_keras.data.sources.cityscapes import CityscapesSource
-from ttn_keras.data.sources.coco import CocoSource
 from ttn_keras.data.sources.damage import Damage
-from ttn_keras.data.sources.pascal import PascalSource
+from ttn_keras.data.sources.published.cityscapes import CityscapesSource
+from ttn_keras.data.sources.published.coco import CocoSource
+from ttn_keras.data.sources.published.pascal import PascalSource
 from ttn_keras.errors import InputError
 
 ROUNDS = int(os.environ.get("TTN_FUZZ_ROUNDS", "40"))

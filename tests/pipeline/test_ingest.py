@@ -17,7 +17,10 @@ from ttn_keras.tasks.registry import all_tasks
 
 @pytest.fixture(scope="module")
 def rgbd_data(tmp_path_factory):
-    return write_rgbd_folder(tmp_path_factory.mktemp("rgbd"), frames=7)
+    data = write_rgbd_folder(tmp_path_factory.mktemp("rgbd"), frames=7)
+    (data / "val.txt").write_text("0005")
+    (data / "test.txt").write_text("0006")
+    return data
 
 
 def ingest(source, cache, fields=("depth_zbuffer",), workers=1, max_damage=0.1):

@@ -60,7 +60,7 @@ def test_on_an_rgbd_folder_nothing_made_from_depth_is_known_by_default(rgbd):
 def test_knowing_a_label_made_from_depth_counts_as_reading_the_targets(rgbd):
     flags = {"data": rgbd, "known": "autoencoding,depth_euclidean"}
     facts = plan(**flags).facts
-    assert facts.read_through_known == {"normal": 9, "depth_zbuffer": 9}
+    assert facts.read_through_known == {"normal": 7, "depth_zbuffer": 7}
     assert facts.derivable == ["normal", "depth_zbuffer"]
     assert_refused("would break the budget of 0 labels", **flags, labels=0)
 
@@ -68,7 +68,7 @@ def test_knowing_a_label_made_from_depth_counts_as_reading_the_targets(rgbd):
 def test_photos_alone_are_enough_for_normals_and_depth(rgbd, capsys):
     made = plan(data=rgbd / "rgb")
     assert (set(made.known), made.targets) == (FROM_PHOTOS, ("normal", "depth_zbuffer"))
-    assert "No labels for normal (it has no depth/ folder)" in capsys.readouterr().err
+    assert "No labels for normal (it has no depth maps)" in capsys.readouterr().err
 
 
 def test_every_label_of_a_partly_labelled_folder_can_be_spent(rgbd, capsys):
@@ -140,7 +140,7 @@ def test_nyuv2_gets_the_documented_defaults(shared_data):
         ({"known": "denoising,vanishing_point"}, "data: cannot label vanishing_point"),
         ({"targets": "random_projection"}, "random_projection is a source only"),
         ({"known": "ttnet6"}, "data: cannot label vanishing_point"),
-        ({"labels": 10}, "has 9 training labels for normal"),
+        ({"labels": 10}, "has 7 training labels for normal"),
     ],
 )
 def test_a_request_that_cannot_be_met_is_refused(rgbd, flags, cause):
@@ -157,10 +157,13 @@ def test_an_empty_split_is_refused(rgbd):
     assert_refused("the train split is empty", data=rgbd)
 
 
-def test_a_split_whose_buildings_are_all_absent_is_refused(rendered_data, tmp_path):
+def test_a_split_whose_buildings_are_all_absent_is_made_anew_and_said_aloud(
+    rendered_data, tmp_path, capsys
+):
     data = shutil.copytree(rendered_data, tmp_path / "data")
     shutil.rmtree(max(path for path in data.iterdir() if path.is_dir()))
-    assert_refused("the test split is empty", data=data)
+    notes = plan(data=data).facts.notes
+    assert any("test" in note for note in notes) and notes[0] in capsys.readouterr().err
 
 
 def test_a_budget_without_labels_says_why_there_are_none(rgbd):

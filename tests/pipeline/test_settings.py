@@ -108,5 +108,5 @@ def test_a_bad_file_gives_one_line_that_names_it(tmp_path, text, cause):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"absent\.yaml: cannot be read"):
+    with pytest.raises(InputError, match=r"absent\.yaml: no such file"):
         load_config({}, str(tmp_path / "absent.yaml"))

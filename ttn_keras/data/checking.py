@@ -100,7 +100,7 @@ def check_data(config: Config, everything: bool = False) -> Findings:
         source = open_source(folder, config.read, config.tasks)
         findings.layout, findings.notes = source.layout, list(source.notes)
         findings.splits = {split: source.size(split) for split in SPLITS}
-        findings.examples = sum(findings.splits.values())
+        findings.examples = sum(findings.splits.values()) + len(source.unused)
         for name, task in all_tasks(source.task_facts(own)).items():
             if any((counts := {split: source.count(task, split) for split in SPLITS}).values()):
                 findings.tasks.append(name)
@@ -123,7 +123,7 @@ def _inspect(source: Source, config: Config, everything: bool, findings: Finding
             decoded.add(sample, config.ingest.max_side)
         return decoded
 
-    ids = [id_ for split in SPLITS for id_ in source.splits[split]]
+    ids = [id_ for split in SPLITS for id_ in source.splits[split]] + list(source.unused)
     if not everything:
         probe = decode(_evenly(ids, _PROBES))
         each = max(probe.values / max(len(probe.ids), 1), _VALUES_TO_OPEN_A_FILE)

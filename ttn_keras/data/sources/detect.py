@@ -6,17 +6,17 @@ from etils import epath
 
 from schemas.reading import ReadSettings
 from schemas.tasks import OwnTask
-from ttn_keras.data.sources.cityscapes import CityscapesSource
-from ttn_keras.data.sources.coco import CocoSource
-from ttn_keras.data.sources.folder import FolderSource
-from ttn_keras.data.sources.layout import Layout
-from ttn_keras.data.sources.own import (
+from ttn_keras.data.sources.folder.layout import Layout
+from ttn_keras.data.sources.folder.source import FolderSource
+from ttn_keras.data.sources.own.source import (
     OwnLabels,
     WithOwnLabels,
     keep_scarce_for_training,
     locate_labels,
 )
-from ttn_keras.data.sources.pascal import PascalSource
+from ttn_keras.data.sources.published.cityscapes import CityscapesSource
+from ttn_keras.data.sources.published.coco import CocoSource
+from ttn_keras.data.sources.published.pascal import PascalSource
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy import TaskonomySource
 from ttn_keras.errors import InputError

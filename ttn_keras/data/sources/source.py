@@ -56,6 +56,7 @@ class Source(Outline):
     Attributes:
         layout: What kind of folder it is, in a few words.
         splits: The ids of the train, val and test samples.
+        unused: The ids that are in no split, such as frames between two of a video.
         fields: The labels that at least one sample has.
         names_its_test_split: Whether the data came with a test split, or we made one.
         renders: Whether `read` makes its samples, and so is worth worker processes.
@@ -63,6 +64,7 @@ class Source(Outline):
 
     layout: str
     splits: Mapping[str, Sequence[str]]
+    unused: Sequence[str] = ()
     fields: frozenset[str]
     names_its_test_split: bool = True
     renders: bool = False

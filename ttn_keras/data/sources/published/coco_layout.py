@@ -10,7 +10,7 @@ from etils import epath
 
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.listing import names_under
-from ttn_keras.data.sources.published import folder_at
+from ttn_keras.data.sources.published.source import folder_at
 from ttn_keras.errors import InputError
 
 _OFFICIAL = re.compile(r"(train|val)20\d\d")

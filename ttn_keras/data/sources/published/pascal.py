@@ -9,8 +9,8 @@ from etils import epath
 
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import Damage
-from ttn_keras.data.sources.matlab import read_variable
-from ttn_keras.data.sources.published import (
+from ttn_keras.data.sources.published.matlab import read_variable
+from ttn_keras.data.sources.published.source import (
     Labels,
     PublishedSource,
     below,

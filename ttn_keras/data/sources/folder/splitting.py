@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from schemas.records import SPLITS
-from ttn_keras.data.sources import videos
-from ttn_keras.data.sources.layout import Layout
+from ttn_keras.data.sources.folder import videos
+from ttn_keras.data.sources.folder.layout import Layout
+from ttn_keras.data.sources.folder.split_lists import find_lists, stated_splits
 from ttn_keras.data.sources.names import Names, some
-from ttn_keras.data.sources.split_lists import find_lists, stated_splits
 from ttn_keras.data.sources.splits import hold_out_runs, in_natural_order, with_scarce_labels
 
 _SMALLEST_ALBUM = 8

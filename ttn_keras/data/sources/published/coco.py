@@ -8,10 +8,11 @@ import numpy as np
 from etils import epath
 
 from schemas.tasks import MOST_CLASSES
-from ttn_keras.data.sources import coco_shapes, files
-from ttn_keras.data.sources.coco_index import Annotations
-from ttn_keras.data.sources.coco_layout import Part, Photos, find_parts
-from ttn_keras.data.sources.published import (
+from ttn_keras.data.sources import files
+from ttn_keras.data.sources.published import coco_shapes
+from ttn_keras.data.sources.published.coco_index import Annotations
+from ttn_keras.data.sources.published.coco_layout import Part, Photos, find_parts
+from ttn_keras.data.sources.published.source import (
     Labels,
     PublishedSource,
     below,

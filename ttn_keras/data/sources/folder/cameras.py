@@ -10,7 +10,7 @@ from etils import epath
 
 from schemas.reading import units_per_metre
 from ttn_keras.data.sources import files
-from ttn_keras.data.sources.matrices import read_matrix
+from ttn_keras.data.sources.folder.matrices import read_matrix
 from ttn_keras.errors import FileError
 from ttn_keras.geometry.camera import Intrinsics
 

@@ -7,7 +7,7 @@ from etils import epath
 
 from schemas.records import SPLITS
 from ttn_keras.data.sources.files import IMAGE_SUFFIXES
-from ttn_keras.data.sources.layout import Layout
+from ttn_keras.data.sources.folder.layout import Layout
 from ttn_keras.data.sources.names import Names
 from ttn_keras.data.sources.splits import in_natural_order
 from ttn_keras.errors import FileError

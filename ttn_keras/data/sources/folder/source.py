@@ -9,15 +9,15 @@ from etils import epath
 
 from schemas.reading import ReadSettings
 from ttn_keras.data.sources import files
-from ttn_keras.data.sources.cameras import CAMERA_FILES, CameraFile, read_camera
 from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.fingerprint import fingerprint
-from ttn_keras.data.sources.folder_splits import FolderSplits
-from ttn_keras.data.sources.layout import Entry, Layout, ancestors
+from ttn_keras.data.sources.folder.cameras import CAMERA_FILES, CameraFile, read_camera
+from ttn_keras.data.sources.folder.layout import Entry, Layout, ancestors
+from ttn_keras.data.sources.folder.poses import Poses
+from ttn_keras.data.sources.folder.split_lists import find_lists
+from ttn_keras.data.sources.folder.splitting import FolderSplits
 from ttn_keras.data.sources.names import Names, match_by_time, some
-from ttn_keras.data.sources.poses import Poses
 from ttn_keras.data.sources.source import Source
-from ttn_keras.data.sources.split_lists import find_lists
 from ttn_keras.errors import FileError, InputError
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.geometry.depth_labels import DEPTH_LABELS, labels_from_depth
@@ -52,6 +52,8 @@ class FolderSource(Source):
         recorded = bool(self._depths or self._poses.files)
         made = FolderSplits(layout, names, [self._depths, self._class_maps, *own], recorded)
         self.splits, self.names_its_test_split = made.splits, made.names_its_test_split
+        in_a_split = {id_ for ids in self.splits.values() for id_ in ids}
+        self.unused = [id_ for id_ in self._photos if id_ not in in_a_split]
         self._poses.pair(list(self._photos), self.splits)
 
         self.layout = "RGB-D folder" if self._depths else "folder of photos"

@@ -7,7 +7,7 @@ from etils import epath
 from scipy import ndimage
 
 from ttn_keras.data.sources import files
-from ttn_keras.data.sources.published import (
+from ttn_keras.data.sources.published.source import (
     Labels,
     PublishedSource,
     below,

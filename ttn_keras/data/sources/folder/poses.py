@@ -7,8 +7,8 @@ import numpy as np
 from etils import epath
 from scipy.spatial.transform import Rotation
 
-from ttn_keras.data.sources.layout import Layout
-from ttn_keras.data.sources.matrices import read_matrix, split_line
+from ttn_keras.data.sources.folder.layout import Layout
+from ttn_keras.data.sources.folder.matrices import read_matrix, split_line
 from ttn_keras.data.sources.names import Names, match_by_time, some
 from ttn_keras.data.sources.splits import in_natural_order
 from ttn_keras.errors import FileError

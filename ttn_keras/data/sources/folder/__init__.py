@@ -1,0 +1,1 @@
+"""Plain folders: photos alone, or with depth, classes and cameras."""

@@ -1,0 +1,1 @@
+"""Labels of a user's own tasks, added to any source."""

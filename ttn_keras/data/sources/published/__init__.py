@@ -1,0 +1,1 @@
+"""Cityscapes, COCO and PASCAL-Context, in their own layouts."""
