@@ -51,6 +51,7 @@ def train(config: Config) -> str:
         from ttn_keras.report.table import format_results
 
         logging.set_verbosity(logging.INFO)
+        (out / "results.json").unlink(missing_ok=True)  # a failed run must not seem to have one
         write_document(
             epath.Path(out / "config.json"), config.model_copy(update={"targets": names})
         )

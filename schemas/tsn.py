@@ -73,10 +73,12 @@ class TsnSchedule(Settings):
     encoder_rate_share: PositiveFloat = 0.01  # for the ResNet's stages that are not frozen
     turn: Literal["step", "epoch"] = "step"  # how long one task trains before the next
     loss_weights: dict[str, PositiveFloat] = {  # 1 for any other task
-        "edge_semantic": 50,
-        "human_parts": 2,
-        "normal": 10,
+        "edge_semantic": 25,
+        "segment_semantic": 3,
+        "human_parts": 3,
+        "normal": 3,
         "saliency": 5,
+        "depth_zbuffer": 5,
     }
 
 
@@ -135,6 +137,14 @@ TSN_PRESETS: dict[str, dict[str, Any]] = {
             "optimizer": "adam",
             "learning_rate": 0.0001,
             "turn": "epoch",
+            "loss_weights": {
+                "edge_semantic": 50,
+                "segment_semantic": 1,
+                "human_parts": 2,
+                "normal": 10,
+                "saliency": 5,
+                "depth_zbuffer": 1,
+            },
         },
         "study": {"code_lengths": [50, 150, 250], "scored_side": 4096},
     },

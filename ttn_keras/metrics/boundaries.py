@@ -101,7 +101,7 @@ def match_counts(strength: np.ndarray, true: np.ndarray) -> np.ndarray:
 
 def _within_reach(predicted: np.ndarray, true: np.ndarray) -> sparse.csr_matrix:
     """[predicted pixels, true pixels]: the pairs that are close enough to match."""
-    radius = _TOLERANCE * np.hypot(*true.shape)
+    radius = _TOLERANCE * np.hypot(true.shape[0], true.shape[1])
     margin = int(radius)
     numbers = np.full(true.shape, -1, np.int32)
     numbers[predicted] = np.arange(np.count_nonzero(predicted))

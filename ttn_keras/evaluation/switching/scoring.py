@@ -66,7 +66,7 @@ def score_switching(
     """Stage: `TaskScores` of a (network, inputs) pair, of the mean of `labels`, or of both."""
     tasks = {name: task_named(name, facts.tasks) for name in names}
     network = SwitchingNetwork.load(model[0].folder) if model else None
-    methods = [network.spec.settings.method] if network else []
+    methods: list[str] = [network.spec.settings.method] if network else []
     means = {n: training_labels(labels, t).mean() for n, t in tasks.items()} if labels else {}
     boards = {
         name: Scoreboard(task, methods + [MEAN_LABEL] * bool(means), facts.border)
