@@ -23,12 +23,13 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
     task, spec = model.task, model.info.spec
     frontend, network = Frontend(spec.settings, task.view), space_of(spec.settings).runner(spec)
     network.load(model.arrays)
+    theta = tf.Variable(model.arrays["theta"])  # a constant is copied with each copy of the graph
     names = input_names(task.images)
 
     def predict(*photos: Tensor) -> dict[str, Tensor]:
         images = [frontend.store(frontend.square(x), model.arrays["moments"]) for x in photos]
         _, height, width, _ = tf.unstack(tf.shape(photos[0]))
-        outputs = network.run(task, images, tf.constant(model.arrays["theta"]))
+        outputs = network.run(task, images, tf.convert_to_tensor(theta))
         values = task.present(outputs.raw, (height, width))
         return {task.name: values, "confidence": outputs.confidence()}
 
