@@ -5,6 +5,12 @@ import pytest
 from tests.folders import write_taskonomy_folder
 
 
+def pytest_xdist_auto_num_workers(config):
+    """Small runs mostly trace, on one core each. A full-size run uses every core by itself."""
+    whole_suite = config.args == config.getini("testpaths")
+    return 2 if whole_suite and config.option.markexpr == "not slow" else 0
+
+
 @pytest.fixture(scope="session")
 def rendered_data(tmp_path_factory):
     return write_taskonomy_folder(tmp_path_factory.mktemp("rendered"))

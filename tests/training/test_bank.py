@@ -7,7 +7,7 @@ from schemas.config import BankSettings
 from tests.stages import BANK, KNOWN
 from ttn_keras.data.generated import Recipe
 from ttn_keras.training.bank import Bank
-from ttn_keras.training.members import GROUP, bootstrap_batches, fit_side_by_side
+from ttn_keras.training.members import GROUP, MemberFitter, bootstrap_batches, fit_side_by_side
 from ttn_keras.training.trunk import Trunk
 
 
@@ -70,3 +70,43 @@ def test_a_generated_task_mixes_its_parents_labels_and_votes(trained):
     assert np.isnan(mixed[..., 1:]).all()
     gamma = np.array([[3, 1, -1], [1, 3, 2], [-1, 2, 3]])
     assert recipe.votes(KNOWN, gamma).tolist() == [1.25, 1.75, 1.25]
+
+
+@pytest.mark.parametrize("name", ["reshading", "vanishing_point"])
+def test_members_fitted_on_the_model_are_like_those_fitted_on_the_network(trained, name):
+    trunk, examples = Trunk.load(trained.trunk), trained.known.examples(name)
+    bench, start, rng = trunk.bench(), trunk.thetas[name], np.random.default_rng(0)
+    used = bench.network.layout.mask(examples.labels.task) > 0
+    fitter = MemberFitter(bench, examples, start, BankSettings(members=32, images=24), rng)
+    batch = next(trained.known.examples(name, held_out=True).batches(16, rng))
+
+    def summary(groups):
+        members, thetas = np.concatenate(list(groups)), np.tile(start, (16, 1))
+        losses = []
+        for thetas[:, used] in members:
+            losses.append(bench.steer(name, batch, thetas)[0])
+        return np.mean(losses), np.std(losses), members.std(axis=0), members.mean(axis=0)
+
+    exact, modelled = summary(fitter.exactly()), summary(fitter.on_a_model())
+    assert modelled[0] == pytest.approx(exact[0], rel=0.05)
+    assert 0.5 < modelled[1] / exact[1] < 2
+    assert modelled[2].mean() == pytest.approx(exact[2].mean(), rel=0.25)
+    # Copies with added noise would not drift from the start the way that trained members do.
+    assert np.corrcoef(exact[3] - start[used], modelled[3] - start[used])[0, 1] > 0.2
+
+
+def test_only_a_bank_that_is_dear_to_train_is_modelled(trained, monkeypatch):
+    trunk, examples = Trunk.load(trained.trunk), trained.known.examples("reshading")
+    bench, passes = trunk.bench(), []
+    steer = bench.steer
+    monkeypatch.setattr(bench, "steer", lambda *x: passes.append(len(x[2])) or steer(*x))
+
+    def fit(members):
+        passes.clear()
+        settings, rng = BankSettings(members=members, images=8), np.random.default_rng(0)
+        fitter = MemberFitter(bench, examples, trunk.thetas["reshading"], settings, rng)
+        assert len(np.unique(np.concatenate(list(fitter.fit())), axis=0)) == members
+        return sum(passes)
+
+    assert fit(8) == 8 * 8
+    assert fit(5000) < 1000
