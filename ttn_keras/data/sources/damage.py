@@ -42,8 +42,11 @@ STRICT = _Strict()  # lets the first error through
 
 
 def require_little_damage(damage: Damage, samples: int, max_share: float) -> None:
-    """Past this share, the cause is more likely a wrong format than a few bad files."""
-    if len(damage.ids) > max_share * samples:
+    """Past this share, the cause is more likely a wrong format than a few bad files.
+
+    One image is no sign of that, however few there are, so only a share of 0 refuses it.
+    """
+    if len(damage.ids) > max(max_share * samples, max_share > 0 and samples > 1):
         raise InputError(
             f"{damage.summary()}; {len(damage.ids)} of {samples} images have a damaged file, "
             f"which is past ingest.max_damage ({max_share:.0%})"

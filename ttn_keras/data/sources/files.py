@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 MAP_SUFFIXES = (*IMAGE_SUFFIXES, ".npy")
 MAX_PIXELS = 150_000_000  # also the most values in an array
 MAX_FILE_BYTES = 1_000_000_000
+SHORTEST_SIDE = 8  # as schemas/record.pbtxt demands
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
 
 
@@ -72,11 +73,14 @@ def read_bytes(path: File) -> bytes:
         return path.read_bytes()
 
 
+def read_any_json(path: File) -> Any:
+    with blaming(path, "JSON"):
+        return json.loads(read_bytes(path))
+
+
 def read_json(path: File) -> dict[str, Any]:
     """Reads a JSON object, with its keys in lower case."""
-    with blaming(path, "JSON"):
-        content = json.loads(read_bytes(path))
-    if not isinstance(content, dict):
+    if not isinstance(content := read_any_json(path), dict):
         raise FileError(path, "expected a JSON object with named values")
     return {key.strip().lower(): value for key, value in content.items()}
 
@@ -111,13 +115,22 @@ def read_photo(path: File) -> np.ndarray:
         return np.asarray(image.convert("RGB"))
 
 
+def read_usable_photo(path: File) -> np.ndarray:
+    """Refuses a stray icon too, which would otherwise stop a whole run at validation."""
+    photo = read_photo(path)
+    if min(photo.shape[:2]) < SHORTEST_SIDE:
+        raise FileError(path, f"is under {SHORTEST_SIDE} pixels across")
+    return photo
+
+
 def read_map(path: File) -> np.ndarray:
     """Reads the stored values of a label image or array, as [height, width, channels]."""
     if path.suffix.lower() == ".npy":
         array = read_array(path)
         if array.ndim not in (2, 3) or not array.size:
             raise FileError(path, f"expected [height, width] or with channels, not {array.shape}")
-        return np.atleast_3d(array)
+        is_channel_first = array.ndim == 3 and len(array) == 1 and array.shape[2] >= SHORTEST_SIDE
+        return np.atleast_3d(array[0] if is_channel_first else array)
     if (page := _wide_tiff(path)) is not None:
         with blaming(path, "a label image"):
             _require_within_limit(path, page.size, "values")

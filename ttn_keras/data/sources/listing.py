@@ -10,7 +10,8 @@ from etils import epath
 from ttn_keras.errors import InputError
 from ttn_keras.stored import RUN_MARKER
 
-_HIDDEN = (".", "__MACOSX", "@eaDir")  # the last holds a Synology drive's thumbnails
+# Also a Synology drive's thumbnails, and what file systems keep at the top of a disk.
+_HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
 def entries(folder: epath.Path) -> dict[str, epath.Path]:
@@ -18,8 +19,12 @@ def entries(folder: epath.Path) -> dict[str, epath.Path]:
     return {e.name.lower(): e for e in folder.iterdir() if not e.name.startswith(_HIDDEN)}
 
 
-def names_under(root: epath.Path, suffixes: tuple[str, ...]) -> Iterator[str]:
+def names_under(
+    root: epath.Path, suffixes: tuple[str, ...], doubtful: tuple[str, ...] = ()
+) -> Iterator[str]:
     """The paths below `root` with one of these suffixes, in any case.
+
+    A `doubtful` suffix, such as .mp4, may also end the name of a folder.
 
     Leaves out hidden files and the output folders of runs. A folder that links lead to is
     listed once.
@@ -42,6 +47,8 @@ def names_under(root: epath.Path, suffixes: tuple[str, ...]) -> Iterator[str]:
                 yield prefix + name
             elif entry.is_dir():
                 folders.append(entry)
+            elif name.lower().endswith(doubtful) and name.isprintable():
+                yield prefix + name
         for folder in sorted(folders, key=os.path.islink):
             real = os.path.realpath(folder)
             if real not in seen and not real_root.startswith(real.rstrip("/") + "/"):

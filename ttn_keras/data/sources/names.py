@@ -29,6 +29,7 @@ OTHER_LABEL_WORDS = (
 )
 _WORDS = (*PHOTO_WORDS, *DEPTH_WORDS, *POSE_WORDS, *CLASS_WORDS, *OTHER_LABEL_WORDS)
 _SAME_MOMENT = 0.02  # seconds, as in the TUM benchmark's own tools
+_TASKONOMY_NAME = re.compile(r"\bpoint_0*(\d+)_view_([a-z0-9]+)(?:_domain_\w+)?")
 _UNIX_TIME = re.compile(r"[0-9]{10}\.[0-9]+")
 
 
@@ -103,7 +104,8 @@ class Names:
 
     def _tails(self, name: str) -> list[str]:
         """The path without what only says its kind, then with ever fewer of its folders."""
-        *folders, stem = _without_suffix(name).split("/")
+        name = _TASKONOMY_NAME.sub(r"\1/\2", _without_suffix(name)).replace("_leftimg8bit", "")
+        *folders, stem = name.split("/")
         stem = self._pattern.sub("", stem)
         parts = [part for part in folders if part not in self._words and part not in ("", ".")]
         parts.append(stem.lstrip("0") if stem.isdigit() else stem)  # spreadsheets drop zeros
@@ -130,9 +132,10 @@ def match_by_time(ids: Iterable[str], stamps: Sequence[str]) -> dict[str, int]:
     return matched
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], most: int = 1) -> str:
     """The first of a list, and how many follow, for a message."""
-    return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _folded(name: str) -> str:

@@ -23,6 +23,8 @@ CAMERA_FILES = tuple(stem + suffix for stem in _STEMS for suffix in (".json", ".
 _MATRIX_KEYS = ("k", "intrinsic_matrix", "camera_matrix", "cam_k", "intrinsics", "matrix")
 _ALIASES = {"w": "width", "h": "height", "image_width": "width", "image_height": "height"}
 _ALIASES |= {"ppx": "cx", "ppy": "cy", "fl_x": "fx", "fl_y": "fy"}
+_ALIASES |= dict.fromkeys(("depthscale", "depth_factor", "png_depth_scale"), "depth_scale")
+_ALIASES |= {"depth_units": "depth_unit"}
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,7 @@ class CameraFile:
 
 def read_camera(path: epath.Path, shapes: Iterable[tuple[int, ...]]) -> CameraFile:
     """`shapes` are those of the images that a file without a width and height may be for."""
-    content: dict[str, Any] = {}
-    if path.suffix.lower() == ".json":
-        content = {_ALIASES.get(key, key): value for key, value in files.read_json(path).items()}
-    else:
-        content["k"] = read_matrix(path, (9, 12, 16), "a 3x3 or 4x4 matrix")
-    notes = []
+    content, notes = _read_content(path), []
     with files.blaming(path, "intrinsics"):
         if "fx" not in content and (key := next((k for k in _MATRIX_KEYS if k in content), None)):
             content |= _from_matrix(path, content[key])
@@ -61,6 +58,25 @@ def read_camera(path: epath.Path, shapes: Iterable[tuple[int, ...]]) -> CameraFi
     if stated is not None and units is None:
         notes.append(f"{path}: the depth unit {stated!r:.40} is ambiguous, and is not used.")
     return CameraFile(path, Intrinsics(width, height, fx, fy, cx, cy), units, tuple(notes))
+
+
+def _read_content(path: epath.Path) -> dict[str, Any]:
+    if path.suffix.lower() != ".json":
+        return {"k": read_matrix(path, (9, 12, 16), "a 3x3 or 4x4 matrix")}
+    stored = files.read_any_json(path)
+    if not isinstance(stored, dict):
+        return {"k": stored}
+    content = _by_our_keys(stored)
+    inner = [_by_our_keys(value) for value in content.values() if isinstance(value, dict)]
+    cameras = [each for each in inner if "fx" in each]
+    if len(cameras) > 1 and "fx" not in content:
+        raise FileError(path, "holds several cameras; keep only that of the photos")
+    return cameras[0] | content if cameras else content
+
+
+def _by_our_keys(stored: dict[str, Any]) -> dict[str, Any]:
+    lowered = ((key.strip().lower(), value) for key, value in stored.items())
+    return {_ALIASES.get(key, key): value for key, value in lowered}
 
 
 def _from_matrix(path: epath.Path, values: Any) -> Mapping[str, float]:

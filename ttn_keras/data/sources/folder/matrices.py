@@ -9,6 +9,7 @@ from ttn_keras.errors import FileError
 from ttn_keras.sheet import read_text
 
 _NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|nan)", re.IGNORECASE)
+_ROUND_BRACKETS = re.compile(r"(\])\s*(?:,\s*dtype=[\w.]+)?\)")  # as NumPy prints an array
 _TWO_COMMAS_OR_A_POINT = re.compile(r",.*,|,.*\.|\..*,|^,|,$")
 
 
@@ -16,7 +17,7 @@ def split_line(line: str) -> tuple[list[str], int]:
     """A line's cells under any separator, and how many at its end are numbers."""
     if line.lstrip().startswith("#"):
         return [], 0
-    cells = re.findall(r"""[^\s;|=\[\]"]+""", line)
+    cells = re.findall(r"""[^\s;|=\[\]"]+""", _ROUND_BRACKETS.sub(r"\1", line))
     if "," in line:
         if len(cells) >= 3 and not any(map(_TWO_COMMAS_OR_A_POINT.search, cells)):
             cells = [cell.replace(",", ".") for cell in cells]  # decimal commas

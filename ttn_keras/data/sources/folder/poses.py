@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
-from etils import epath
 from scipy.spatial.transform import Rotation
 
-from ttn_keras.data.sources.folder.layout import Layout
-from ttn_keras.data.sources.folder.matrices import read_matrix, split_line
+from ttn_keras.data.sources.folder.layout import POSE_SUFFIXES, Entry, Layout
+from ttn_keras.data.sources.folder.pose_files import LAST_ROW, read_pose, read_table
 from ttn_keras.data.sources.names import Names, match_by_time, some
 from ttn_keras.data.sources.splits import in_natural_order
 from ttn_keras.errors import FileError
 from ttn_keras.geometry.camera import POSE_TO_IMAGE
 from ttn_keras.geometry.pose import relative_pose
-from ttn_keras.sheet import read_text
 
-_TABLES = ("poses.txt", "poses.csv", "pose.txt", "groundtruth.txt")
+_TABLES = ("poses.txt", "poses.csv", "pose.txt")
+# Other tools put other things under these names, so a fault in one stops nothing.
+_POSSIBLE_TABLES = ("poses.json", "poses.npy", "traj.txt", "trajectory.txt")
+_FILES_TRIED = 5
 _LONGEST_GAP = 5  # frames
 _NOT_RIGID = "not a rotation and translation, row by row"
-_LAST_ROW = [0.0, 0.0, 0.0, 1.0]
 
 
 class Poses:
@@ -34,18 +34,37 @@ class Poses:
         self._root = layout.root
         self.notes: list[str] = []
         self.partners: dict[str, tuple[str, ...]] = {}
-        self._frame_files, strays = names.match(layout.root, layout.poses)
+        self._frame_files, strays = names.match(layout.root, self._in_one_form(layout.poses))
         self.files = list(self._frame_files.values())
         matrices: dict[str, np.ndarray] = {}
         for lower, file in layout.texts.items():
             name = lower.rpartition("/")[2]
-            if name in _TABLES and (name != "groundtruth.txt" or _is_timed(layout.photos)):
+            is_sure = name in _TABLES or (name == "groundtruth.txt" and _is_timed(layout.photos))
+            if is_sure or name in _POSSIBLE_TABLES:
                 self.files.append(file)
-                matrices = self._read_table(file, layout, names) | matrices
+                try:
+                    matrices = self._read_table(file, layout, names) | matrices
+                except FileError as error:
+                    if is_sure:
+                        raise
+                    self.notes.append(f"Not read as poses: {error}.")
         self._rows = {id_: row for row, id_ in enumerate(matrices)}
         self._matrices = np.array(list(matrices.values()))
         if strays:
             self.notes.append(f"Pose files that match no single photo: {some(strays)}.")
+
+    def _in_one_form(self, entries: Sequence[Entry]) -> list[Entry]:
+        """A folder called pose/ may as well hold people's keypoints, so a few files are tried."""
+        for suffix in POSE_SUFFIXES:
+            alike = [entry for entry in entries if entry.file.lower().endswith(suffix)]
+            for entry in alike[:_FILES_TRIED]:
+                with suppress(FileError):
+                    read_pose(self._root / entry.file)
+                    return alike
+        if entries:
+            unread = some([entry.file for entry in entries])
+            self.notes.append(f"Not read as poses, which are 4x4 or 3x4 matrices: {unread}.")
+        return []
 
     def pair(self, ids: Sequence[str], splits: Mapping[str, Sequence[str]]) -> None:
         """Pairs each posed frame with one 1 to 5 frames later, in the same split and folder."""
@@ -76,8 +95,7 @@ class Poses:
             matrix = self._matrices[self._rows[id_]]
         else:
             path = self._root / self._frame_files[id_]
-            values = read_matrix(path, (12, 16), "a 4x4 or 3x4 matrix")
-            matrix = np.append(values, _LAST_ROW)[:16].reshape(4, 4)
+            matrix = read_pose(path)
             if not np.isfinite(matrix).all():  # how ScanNet marks lost tracking
                 return None
             if not _are_rigid(matrix[None])[0]:
@@ -86,8 +104,18 @@ class Poses:
 
     def _read_table(self, file: str, layout: Layout, names: Names) -> dict[str, np.ndarray]:
         path, folder = self._root / file, file[: file.rfind("/") + 1]
-        lines, labels, values = _read_rows(path)
-        if values.shape[1] == 7:
+        lines, labels, values = read_table(path)
+        if not labels:
+            frames = in_natural_order(i for i, f in layout.photos.items() if f.startswith(folder))
+            if len(frames) != len(lines):
+                raise FileError(
+                    path,
+                    f"has {len(lines):,} poses for {len(frames):,} photos; "
+                    "start each pose's line with its photo's id",
+                )
+            matrices, rows = values.reshape(-1, 4, 4), {id_: n for n, id_ in enumerate(frames)}
+            self.notes.append(f"{path} names no photo, so its poses are taken in their order.")
+        elif values.shape[1] == 7:
             matrices = _from_quaternions(values)
             rows = match_by_time(layout.photos, [folder + label for label in labels])
             if not rows:
@@ -120,28 +148,6 @@ def _is_timed(ids: Mapping[str, str]) -> bool:
     return bool(match_by_time(first, first))
 
 
-def _read_rows(path: epath.Path) -> tuple[list[int], list[str], np.ndarray]:
-    """Each pose's line, its id, and its 16 numbers or TUM's 7."""
-    lines: list[int] = []
-    labels: list[str] = []
-    rows: list[list[float]] = []
-    for line, text in enumerate(read_text(path).splitlines(), 1):
-        cells, count = split_line(text)
-        if not cells or (count < 3 and not lines):  # a title or a header
-            continue
-        size = next((n for n in (16, 12, 7) if n <= count <= n + 1 and len(cells) > n), 0)
-        if not size or (rows and size != len(rows[0])):
-            raise FileError(
-                path, f"line {line}: expected an id and 16 or 12 numbers, the same on every line"
-            )
-        lines.append(line)
-        labels.append(" ".join(cells[:-size]))
-        rows.append(list(map(float, cells[-size:])))
-    if not rows:
-        raise FileError(path, "holds no poses")
-    return lines, labels, np.array([row + _LAST_ROW if len(row) == 12 else row for row in rows])
-
-
 def _from_quaternions(values: np.ndarray) -> np.ndarray:
     """From tx ty tz qx qy qz qw."""
     matrices = np.zeros((len(values), 4, 4))
@@ -159,5 +165,5 @@ def _are_rigid(matrices: np.ndarray) -> np.ndarray:
             (abs(matrices) < 1e12).all((1, 2))
             & (abs(rotations.swapaxes(1, 2) @ rotations - np.eye(3)) <= 0.01).all((1, 2))
             & (np.linalg.det(rotations) > 0)
-            & (abs(matrices[:, 3] - _LAST_ROW) < 1e-5).all(1)
+            & (abs(matrices[:, 3] - LAST_ROW) < 1e-5).all(1)
         )

@@ -1,6 +1,7 @@
 """A plain folder: photos alone, or with depth, class maps and camera files."""
 
 import functools
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -12,8 +13,10 @@ from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.fingerprint import fingerprint
 from ttn_keras.data.sources.folder.cameras import CAMERA_FILES, CameraFile, read_camera
-from ttn_keras.data.sources.folder.layout import Entry, Layout, ancestors
+from ttn_keras.data.sources.folder.folders import ancestors
+from ttn_keras.data.sources.folder.layout import Entry, Layout
 from ttn_keras.data.sources.folder.poses import Poses
+from ttn_keras.data.sources.folder.series import pair_by_numbers
 from ttn_keras.data.sources.folder.split_lists import find_lists
 from ttn_keras.data.sources.folder.splitting import FolderSplits
 from ttn_keras.data.sources.names import Names, match_by_time, some
@@ -22,6 +25,11 @@ from ttn_keras.errors import FileError, InputError
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.geometry.depth_labels import DEPTH_LABELS, labels_from_depth
 from ttn_keras.tasks.sample import Sample
+
+_SAYS_SOMETHING = re.compile(
+    r"(ex|in)trinsic|(?<![a-z])(poses?|traj(ectory)?|transforms|splits?)(?![a-z])"
+    r"|^(train|val|test)(?![a-z])[^/]*$"
+)
 
 
 class FolderSource(Source):
@@ -36,7 +44,7 @@ class FolderSource(Source):
         self.root, self._photos, self._units = layout.root, layout.photos, settings.depth_unit
         self._notes = list(layout.notes)
         names = Names(self._photos)
-        self._depths = self._match(layout.depths, names, "depth maps")
+        self._depths = self._match(layout.depths, names, "depth maps", layout.likely_depths)
         self._class_maps = self._match(layout.class_maps, names, "class maps")
         self._side_files = list(find_lists(layout).values())
         if self._class_maps:
@@ -49,6 +57,7 @@ class FolderSource(Source):
             self.classes = files.count_classes(self.root / layout.texts["classes.txt"])
         self._cameras = self._find_cameras(layout.texts)
         self._poses = Poses(layout, names)
+        self._note_unread(layout.texts)
         recorded = bool(self._depths or self._poses.files)
         made = FolderSplits(layout, names, [self._depths, self._class_maps, *own], recorded)
         self.splits, self.names_its_test_split = made.splits, made.names_its_test_split
@@ -68,10 +77,20 @@ class FolderSource(Source):
         self.fields = frozenset(field for field, owners in self._owners.items() if owners)
         self.notes = (*self._depth_notes(calibrated), *self._notes, *self._poses.notes, *made.notes)
 
-    def _match(self, entries: Sequence[Entry], names: Names, what: str) -> dict[str, str]:
+    def _match(
+        self, entries: Sequence[Entry], names: Names, what: str, likely: Sequence[str] = ()
+    ) -> dict[str, str]:
         matched, strays = names.match(self.root, entries)
         for id_, index in match_by_time(self._photos, [entry.id for entry in entries]).items():
             matched.setdefault(id_, entries[index].file)
+        strays = sorted({*strays, *likely}.difference(matched.values()))
+        paired = pair_by_numbers(self._photos, strays)
+        if first := next((id_ for id_ in paired if id_ not in matched), None):
+            self._notes.append(
+                f"Files such as {paired[first]} are taken to be {what}, "
+                f"and are paired by their numbers: that one with {self._photos[first]}."
+            )
+        matched = paired | matched
         if not matched and 2 * len(entries) >= len(self._photos):  # fewer may be strays
             raise FileError(
                 self.root / entries[0].file, f"none of the {what} is named like one of the photos"
@@ -79,6 +98,16 @@ class FolderSource(Source):
         if strays := sorted(set(strays).difference(matched.values())):
             self._notes.append(f"These {what} match no single photo: {some(strays)}.")
         return matched
+
+    def _note_unread(self, texts: Mapping[str, str]) -> None:
+        read = {*self._side_files, *self._poses.files}
+        if unread := [
+            f for name, f in texts.items() if f not in read and _SAYS_SOMETHING.search(name)
+        ]:
+            self._notes.append(
+                f"Not read, though named like splits, poses or intrinsics: {some(unread)}. "
+                "docs/data.md lists the names and forms that are read."
+            )
 
     def _find_cameras(self, texts: Mapping[str, str]) -> dict[str, CameraFile]:
         """Each folder of ids gets the nearest intrinsics file above its photos."""
@@ -159,7 +188,7 @@ class FolderSource(Source):
                 yield sample
 
     def _read_one(self, id_: str, fields: Collection[str], damage: Damage) -> Sample:
-        image = files.read_photo(self.photo_file(id_))
+        image = files.read_usable_photo(self.photo_file(id_))
         wanted = [field for field in fields if id_ in self._owners.get(field, ())]
         camera, partners = None, {}
         labels: dict[str, np.ndarray] = {}

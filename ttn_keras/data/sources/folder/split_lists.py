@@ -15,16 +15,17 @@ from ttn_keras.sheet import read_text
 
 _SPLIT_NAMES = {split: split for split in SPLITS}
 _SPLIT_NAMES |= {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_ENDINGS = [w + s for w in ("", "_list", "_files", "_split", "_ids") for s in (".txt", ".csv")]
 _HEADERS = re.compile(r"(image|file|photo|frame)?[ _]?(id|name|path)?s?", re.IGNORECASE)
 
 
 def find_lists(layout: Layout) -> dict[str, str]:
     """Each split's list, as a path below the root."""
     lists: dict[str, str] = {}
-    for folder in ("", "splits/"):
+    for folder in ("", "splits/", "split/"):
         for name, split in _SPLIT_NAMES.items():
-            for suffix in (".txt", ".csv"):
-                if file := layout.texts.get(folder + name + suffix):
+            for ending in _ENDINGS:
+                if file := layout.texts.get(folder + name + ending):
                     lists.setdefault(split, file)
     return lists
 

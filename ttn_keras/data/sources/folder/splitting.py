@@ -2,15 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 
 from schemas.records import SPLITS
+from ttn_keras.data.sources import files
 from ttn_keras.data.sources.folder import videos
 from ttn_keras.data.sources.folder.layout import Layout
 from ttn_keras.data.sources.folder.split_lists import find_lists, stated_splits
 from ttn_keras.data.sources.names import Names, some
 from ttn_keras.data.sources.splits import hold_out_runs, in_natural_order, with_scarce_labels
+from ttn_keras.errors import FileError
 
 _SMALLEST_ALBUM = 8
+_TINY_SPLIT = 3
 
 
 class FolderSplits:
@@ -34,17 +38,29 @@ class FolderSplits:
         self._pool = [id_ for id_ in pool if id_ not in twins]
         self._scarce = with_scarce_labels(self._pool, labelled)
         self._wanted = [split for split in ("test", "val") if split not in stated]
-        if not (self._wanted and pool) or "train" in find_lists(layout):
-            parts = self._hold_out(lambda ids, _: hold_out_runs(ids)[1])  # uses all that is listed
-        elif recorded or videos.look_like_video(layout.root, layout.photos):
-            parts = self._split_videos()
-        else:
-            parts = self._hold_out(_from_each_album)
+        parts: dict[str, set[str]] = {}
+        said, broken = len(self.notes), set[str]()
+        while not parts:
+            del self.notes[said:]
+            parts = self._divide(layout, recorded)
+            # A split must not consist of damaged photos, which training can skip instead.
+            for ids in [parts[split] for split in self._wanted]:
+                if 0 < len(ids) <= _TINY_SPLIT and not any(_can_be_read(layout, i) for i in ids):
+                    broken, parts = broken | ids, {}
+            self._pool = [id_ for id_ in self._pool if id_ not in broken]
+        parts["train"] |= broken
         made = {
             split: [id_ for id_ in pool if twins.get(id_, id_) in ids]
             for split, ids in parts.items()
         }
         self.splits = {split: (stated | made)[split] for split in SPLITS}
+
+    def _divide(self, layout: Layout, recorded: bool) -> dict[str, set[str]]:
+        if not (self._wanted and self._pool) or "train" in find_lists(layout):
+            return self._hold_out(lambda ids, _: hold_out_runs(ids)[1])  # uses all that is listed
+        if recorded or videos.look_like_video(layout.root, layout.photos):
+            return self._split_videos()
+        return self._hold_out(_from_each_album)
 
     def _hold_out(self, take: Callable[[list[str], str], list[str]]) -> dict[str, set[str]]:
         """Takes the same share of the photos with and without each label, wherever they lie."""
@@ -80,6 +96,12 @@ class FolderSplits:
                 "so neighbours may flatter the test scores."
             )
         return {split: ids - unused for split, ids in parts.items()}
+
+
+def _can_be_read(layout: Layout, id_: str) -> bool:
+    with suppress(FileError):
+        return files.read_usable_photo(layout.root / layout.photos[id_]).size > 0
+    return False
 
 
 def _from_one_end(ids: list[str], split: str) -> list[str]:

@@ -44,8 +44,10 @@ def _thumbnail(path: epath.Path) -> np.ndarray:
 def videos_of(ids: Sequence[str]) -> list[list[str]]:
     """Groups frames by their folder, and by the name before their number if many share it."""
     folders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    # Each frame may have a folder of its own, as in 0007/rgb.png.
+    by_folder = len({id_.rpartition("/")[2] for id_ in ids}) == 1
     for id_ in ids:
-        folder, _, stem = id_.rpartition("/")
+        folder, _, stem = (id_.rpartition("/")[0] if by_folder else id_).rpartition("/")
         folders[folder][_FRAME_NUMBER.sub("", stem).lower()].append(id_)
     videos: list[list[str]] = []
     for clips in folders.values():

@@ -12,7 +12,10 @@ from ttn_keras.data.sources.names import Names
 from ttn_keras.sheet import Sheet, is_number
 
 # A file's name says more than a column called id, which may only count the rows.
-_ID_COLUMNS = ("path", "filename", "file_name", "file", "image", "id")
+_ID_COLUMNS = (
+    *("path", "filepath", "file_path", "image_path", "filename", "file_name", "file name", "file"),
+    *("image", "image_name", "img", "photo", "image_id", "id", "frame", "name"),
+)
 _NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 

@@ -85,6 +85,8 @@ class Download:
 
     def _in_building(self, folder: epath.Path, names: list[str], building: str) -> Iterator[Place]:
         unpacked = parse_archive(building)  # a folder that is named after its archive
+        if unpacked and _holds_views(names):
+            yield Place(folder, unpacked)
         domains = [name for name in names if name.lower() in DOMAIN_OF]
         for domain, child, inside in self._subfolders(folder, domains):
             owner = unpacked.building if unpacked and unpacked.folder == domain else building

@@ -3,8 +3,11 @@
 import re
 from typing import NamedTuple
 
+from ttn_keras.data.sources.names import some
+
 View = tuple[int, str]  # the point, and the view's number without padding, or its word
 ALL_VIEWS = "all"  # the view of a match file, which belongs to a whole point
+_BUILDINGS_NAMED = 8
 
 # Each domain's other folder names, the preferred first.
 _OTHER_NAMES = {
@@ -61,6 +64,12 @@ def parse_file(name: str) -> tuple[View, str, str] | None:
     return (int(point), view_name(view)), head, tail
 
 
+def is_label_file(name: str) -> bool:
+    """Whether the name is Taskonomy's, and of another domain than the photo."""
+    parsed = parse_file(name)
+    return bool(parsed and re.match(r"_domain_(?!rgb)", parsed[2], _FLAGS))
+
+
 def view_name(view: str) -> str:
     return (view.lstrip("0") or "0") if view.isdigit() else view.lower()
 
@@ -74,6 +83,5 @@ def view_order(view: View) -> tuple[int, int, str]:
     return view[0], len(view[1]), view[1]
 
 
-def some_of(names: list[str], most: int = 8) -> str:
-    more = len(names) - most
-    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+def some_of(names: list[str]) -> str:
+    return some(names, _BUILDINGS_NAMED)

@@ -11,6 +11,7 @@ from etils import epath
 from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.listing import names_under
+from ttn_keras.data.sources.names import some
 from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy.building import Building
 from ttn_keras.data.sources.taskonomy.finding import Download
@@ -72,7 +73,7 @@ class TaskonomySource(Source):
             return cls(download, indexed)
         # Beside other images, an archive called kitchen_rgb.tar.gz is only someone's backup.
         if download.has_archives and not any(names_under(root, files.IMAGE_SUFFIXES)):
-            why = " ".join([*_archive_notes(indexed), *download.notes])
+            why = " ".join([*_archive_notes(indexed), *_unused_files(indexed), *download.notes])
             raise InputError(f"{root}: its archives give none of Taskonomy's files. {why}".strip())
         return None
 
@@ -145,7 +146,7 @@ def _layout(download: Download) -> str:
 
 def _archive_notes(buildings: Sequence[Building]) -> list[str]:
     broken = [str(error) for building in buildings for error in building.broken.values()]
-    return [f"Only part or none of an archive can be read: {some_of(broken, 3)}."] if broken else []
+    return [f"Only part or none of an archive can be read: {some(broken, 3)}."] if broken else []
 
 
 def _left_out_notes(indexed: Sequence[Building], used: Collection[str]) -> Iterator[str]:
@@ -153,6 +154,10 @@ def _left_out_notes(indexed: Sequence[Building], used: Collection[str]) -> Itera
         yield f"Without photos, and so left out ({len(empty)}): {some_of(empty)}."
     if views := sum(building.without_photo for building in indexed if building.name in used):
         yield f"Views with labels but no photo are left out ({views:,})."
+    yield from _unused_files(indexed)
+
+
+def _unused_files(indexed: Sequence[Building]) -> Iterator[str]:
     for reason, count in sum((building.left_out for building in indexed), Counter()).items():
         yield f"Files that {reason} are left out ({count:,})."
 
