@@ -88,8 +88,8 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            names = [key.value for key, _ in node.value]
+        names = [_spelt(key.value) for key, _ in node.value]
+        if len(set(names)) < len(names):
             raise yaml.YAMLError(f"{max(names, key=names.count)} is given twice")
         return mapping
 
@@ -104,12 +104,16 @@ def _parse_yaml(text: str, where: str) -> Any:
         raise InputError(f"{where}: not valid YAML or JSON ({cause})") from None
 
 
+def _spelt(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
 def _tree(settings: Mapping[Any, Any]) -> Tree:
     """Nests dotted keys, and forgives their letter case and dashes."""
     tree: Tree = {}
     for key, value in settings.items():
         branch = _tree(value) if isinstance(value, dict) else value
-        for part in reversed(str(key).strip().lower().replace("-", "_").split(".")):
+        for part in reversed(_spelt(key).split(".")):
             branch = {part: branch}
         tree = _merge(tree, branch)
     return tree
@@ -120,6 +124,8 @@ def _merge(base: Tree, changes: Mapping[str, Any]) -> Tree:
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(base.get(key), dict):
             value = _merge(base[key], value)
+        elif value is None and isinstance(base.get(key), dict):
+            continue  # a heading whose lines are all commented out
         elif type(base.get(key)) is int and re.fullmatch(r"-?[0-9]+", str(value)):
             value = int(value)  # the schema reads text as a number, but not as a numbered choice
         merged[key] = value

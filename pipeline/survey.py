@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from components.preparation import OPENED
 from schemas.config import Config, DataFacts
 from schemas.records import SPLITS
+from ttn_keras.data.checking import require_every_split, require_free_names
 from ttn_keras.data.records import POOL
 from ttn_keras.data.sources.demo import DemoOutline
 from ttn_keras.data.sources.detect import open_source
@@ -14,20 +15,16 @@ from ttn_keras.data.sources.rooms import RoomsSource
 from ttn_keras.data.sources.source import Outline, Source
 from ttn_keras.errors import InputError
 from ttn_keras.progress import say
-from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.python import load_python_tasks
 from ttn_keras.tasks.registry import TASKONOMY_TASKS, USUAL_TARGETS, all_tasks
 from ttn_keras.tasks.relations import find_chain
-
-_RESERVED_NAMES = GENERATED.name, "confidence"
 
 
 class Survey:
     def __init__(self, config: Config) -> None:
         self._config, self._name = config, config.data or "the rendered data"
+        require_free_names(config.tasks)
         for name, definition in config.tasks.items():
-            if name in (*all_tasks(), *_RESERVED_NAMES):
-                raise InputError(f"tasks.{name}: that name is taken; choose another")
             if definition.labels and not config.data:
                 raise InputError(f"tasks.{name}: its labels need photos; give --data")
         own = load_python_tasks(config.tasks)
@@ -41,11 +38,7 @@ class Survey:
         self._count = functools.cache(self.outline.count)  # a count may read a file for each view
         for name in own:
             self._check_own(name)
-        for split in SPLITS:
-            if not self.outline.size(split):
-                raise InputError(
-                    f"{self._name}: the {split} split is empty; a run needs an image in each split"
-                )
+        require_every_split(self.outline, self._name)
 
     def _check_own(self, name: str) -> None:
         task = self.tasks[name]

@@ -19,6 +19,8 @@ def _listed(value: Any) -> Any:
 
 def _pairs(value: Any) -> Any:
     value = _listed(value)
+    if not isinstance(value, list | tuple) or (len(value) == 1 and isinstance(value[0], str)):
+        raise ValueError("expected the lowest and the highest value, such as [0, 255]")
     return [value] if value and not isinstance(value[0], list | tuple) else value
 
 

@@ -30,6 +30,8 @@ def _evaluate(arguments: Namespace) -> str:
     destination = epath.Path(arguments.out) / "results.json" if arguments.out else None
     if destination and (destination.parent / RUN_MARKER).exists():
         raise InputError(f"{arguments.out}: holds a run's own results; use another --out")
+    if destination and any(up.exists() and not up.is_dir() for up in destination.parents):
+        raise InputError(f"{arguments.out}: expected a folder, found a file")
     with quietly():
         from ttn_keras.report.evaluating import evaluate_on_folder
         from ttn_keras.report.table import format_results

@@ -5,7 +5,8 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from pipeline.commands.parsing import Commands, add_command, add_group, add_settings, config_from
+from pipeline.commands.parsing import Commands, add_command, add_group, add_settings
+from pipeline.commands.tasks import configured_tasks
 from ttn_keras.errors import FileError, InputError
 
 
@@ -51,12 +52,7 @@ def _aggregate(arguments: Namespace) -> str:
 
 
 def _descriptions(arguments: Namespace) -> dict[str, str]:
-    from schemas.tasks import TaskFacts
-    from ttn_keras.tasks.python import load_python_tasks
-    from ttn_keras.tasks.registry import all_tasks
-
-    facts = TaskFacts(own=load_python_tasks(config_from(arguments).tasks))
-    return {name: task.description for name, task in all_tasks(facts).items()}
+    return {name: task.description for name, task in configured_tasks(arguments).items()}
 
 
 def _roles(arguments: Namespace, tasks: Mapping[str, str]) -> tuple[list[str], list[str]]:

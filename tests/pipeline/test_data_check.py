@@ -175,3 +175,15 @@ def test_one_cut_file_among_nyuv2(shared_data, tmp_path, check):
     cut(path := sorted(root.glob("depth/*"))[1001])
     found = check(root, "--json")
     assert found["checked"] == 1449 and [p["file"] for p in found["problems"]] == [str(path)]
+
+
+def test_it_refuses_a_task_name_that_a_run_would(tmp_path, check):
+    task = "tasks.normal={kind: dense_values, labels: depth, range: [0, 1]}"
+    assert "that name is taken" in check(write_rgbd(tmp_path), "--set", task, expect=2)
+
+
+def test_the_list_of_tasks_has_the_users_own(capsys):
+    task = "tasks.heat={kind: dense_values, labels: thermal, range: [0, 1], unit: kelvin}"
+    with pytest.raises(SystemExit):
+        cli.main(["ttn", "tasks", "--set", task])
+    assert re.search(r"^heat .*\[kelvin\]$", capsys.readouterr().out, re.MULTILINE)

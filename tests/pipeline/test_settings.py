@@ -77,6 +77,7 @@ def test_paths_stay_text_and_may_start_at_home(tmp_path, monkeypatch):
         ("model.image_size=50", "model: image_size must be a multiple of 16"),
         ("model.widths=[16,", "--set model.widths: not valid YAML or JSON"),
         ("format=2", "format: "),
+        ("tasks.a.range={low: 0}", "tasks.a.range: expected the lowest and the highest"),
     ],
 )
 def test_a_bad_setting_gives_one_line_with_the_cause(assignment, cause):
@@ -98,6 +99,7 @@ def test_an_empty_path_is_refused(name):
         ("", "expected settings"),
         ("seed = 1", "expected settings"),
         ("seed: 1\ndraws: 1\ndraws: 2", "draws is given twice"),
+        ("Seed: 1\nseed: 2", "seed is given twice"),
         ("seed: 1\n  draws: 2\n", "line 2: not valid YAML or JSON"),
         ("seed: \x1b1", "not valid YAML or JSON"),
     ],
@@ -110,3 +112,7 @@ def test_a_bad_file_gives_one_line_that_names_it(tmp_path, text, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.yaml: no such file"):
         load_config({}, str(tmp_path / "absent.yaml"))
+
+
+def test_a_heading_with_nothing_under_it_changes_nothing(tmp_path):
+    assert load_text(tmp_path, "tasks:\ntrunk:\n  # steps: 5\n") == load_config({})

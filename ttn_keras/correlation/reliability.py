@@ -38,10 +38,31 @@ def reliability_notes(votes: Votes, consensus: Consensus, in_full: bool = False)
         )
 
     voters = sorted(votes.voters, key=lambda name: (reliability.get(name, 2), numbers_first(name)))
+    overruled = _overruled_notes(votes, consensus)
     if in_full or len(voters) <= MOST_LISTED:
-        return tuple(map(sentence, voters))
+        return (*map(sentence, voters), *overruled)
     summary = f"{len(voters):,} annotators"
     if reliability:
         summary += f", of median reliability {statistics.median(reliability.values()):.2f}"
     summary += f"; {MOST_LISTED} follow, least reliable first."
-    return (summary, *map(sentence, voters[:MOST_LISTED]))
+    return (summary, *map(sentence, voters[:MOST_LISTED]), *overruled)
+
+
+def _overruled_notes(votes: Votes, consensus: Consensus) -> list[str]:
+    """With few votes an annotator, the fit can go against a majority on next to no evidence."""
+    if not votes.on_tasks:
+        return []
+    cast = collections.Counter(votes.items)
+    labels = dict(zip(consensus.items, consensus.labels, strict=True))
+    ballots = collections.Counter(zip(votes.items, votes.labels, strict=True))
+    pairs = sorted(
+        pair
+        for (pair, vote), count in ballots.items()
+        if 2 * count > cast[pair] and vote != labels[pair]
+    )
+    if not pairs:
+        return []
+    return [
+        f"The consensus goes against the majority on {len(pairs):,} of {len(cast):,} pairs, such "
+        f"as {' to '.join(pairs[0])}. That is sound only if each annotator rated many pairs."
+    ]

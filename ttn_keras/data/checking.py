@@ -12,9 +12,11 @@ from schemas.config import Config
 from schemas.records import SPLITS
 from ttn_keras.data.sources.damage import Damage, require_little_damage
 from ttn_keras.data.sources.detect import open_source
-from ttn_keras.data.sources.source import Source
+from ttn_keras.data.sources.files import SHORTEST_SIDE
+from ttn_keras.data.sources.source import Outline, Source
 from ttn_keras.errors import FileError, InputError
 from ttn_keras.progress import progress
+from ttn_keras.tasks.generated import GENERATED
 from ttn_keras.tasks.python import load_python_tasks
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.sample import Sample
@@ -26,7 +28,6 @@ _PROBES = 6
 _CHUNK = 16
 
 # What schemas/record.pbtxt lets through. A run stops at any image outside these.
-SHORTEST_SIDE = 8
 MEDIAN_DEPTHS = 0.05, 200.0
 _USUAL_MEDIAN_DEPTHS = 0.4, 20.0
 
@@ -92,10 +93,24 @@ class _Decoded:
         self.too_thin += other.too_thin
 
 
+def require_free_names(own: Collection[str]) -> None:
+    if taken := set(own) & {*all_tasks(), GENERATED.name, "confidence"}:
+        raise InputError(f"tasks.{min(taken)}: that name is taken; choose another")
+
+
+def require_every_split(outline: Outline, name: str) -> None:
+    if empty := [split for split in SPLITS if not outline.size(split)]:
+        raise InputError(
+            f"{name}: the {empty[0]} split is empty; a run needs an image in each of "
+            "train, val and test, and so at least three"
+        )
+
+
 def check_data(config: Config, everything: bool = False) -> Findings:
     """Decodes all of `config.data`, or an even sample of a large set. Bad data is a finding."""
     findings, folder = Findings(), str(config.data)
     try:
+        require_free_names(config.tasks)
         own = load_python_tasks(config.tasks)
         source = open_source(folder, config.read, config.tasks)
         findings.layout, findings.notes = source.layout, list(source.notes)
@@ -137,7 +152,8 @@ def _inspect(source: Source, config: Config, everything: bool, findings: Finding
     findings.problems = [Problem(file=f, cause=c) for f, c in sorted(decoded.damage.causes.items())]
     findings.warnings = _depth_warnings(decoded.depths.values(), "depth_zbuffer" in fields)
     require_little_damage(decoded.damage, len(ids), config.ingest.max_damage)
-    _require_every_split(source, set(ids) - decoded.ids, str(config.data))
+    require_every_split(source, str(config.data))
+    _require_readable_splits(source, set(ids) - decoded.ids, str(config.data))
     _require_storable(decoded, str(config.data))
 
 
@@ -158,13 +174,10 @@ def _depth_warnings(medians: Collection[float], expected: bool) -> list[str]:
     ]
 
 
-def _require_every_split(source: Source, unreadable: set[str], folder: str) -> None:
+def _require_readable_splits(source: Source, unreadable: set[str], folder: str) -> None:
     for split in SPLITS:
         if unreadable.issuperset(source.splits[split]):
-            state = "has no photo that can be read" if source.size(split) else "is empty"
-            raise InputError(
-                f"{folder}: the {split} split {state}; a run needs an image in each split"
-            )
+            raise InputError(f"{folder}: the {split} split has no photo that can be read")
 
 
 def _require_storable(decoded: _Decoded, folder: str) -> None:
@@ -177,5 +190,5 @@ def _require_storable(decoded: _Decoded, folder: str) -> None:
         if not low <= median <= high:
             raise InputError(
                 f"{folder}: the median depth of image {id_} is {median:.3g} m, "
-                f"and a run accepts {low:g} to {high:g} m; check the unit"
+                f"and a run accepts {low:g} to {high:g} m; check read.depth_unit"
             )

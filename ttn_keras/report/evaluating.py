@@ -49,6 +49,8 @@ def evaluate_model(
         split = (
             "test" if source.names_its_test_split or model.data_id == source.cache_key else "all"
         )
+        if split == "all":
+            say("Every image is scored, so any that the model was trained on will flatter it.")
     scored = SPLITS if split == "all" else (split,)
     if not source.count(task, *scored):
         elsewhere = source.count(task, *SPLITS)
@@ -61,6 +63,7 @@ def evaluate_model(
     averaged = ("train", "val") if split == "test" and source.count(task, "train") else scored
     labels = (label for _, label in reader.examples(averaged, "Averaging labels"))
     mean = task.mean(task.resize(label, _MEAN_LABEL_SIZE) for label in labels)
+    averaged_labels = reader.labelled
     name = "model" if model.method == _CONTROL else model.method
     board, rng = Scoreboard(task, [name, _CONTROL], source.border), np.random.default_rng(0)
     for sample, label in reader.examples(scored, f"Scoring {task.name}"):
@@ -82,7 +85,7 @@ def evaluate_model(
         )
         for method, count, note in (
             (name, model.target_labels, f"scored on {' + '.join(scored)}"),
-            (_CONTROL, source.count(task, *averaged), f"the mean of {' + '.join(averaged)}"),
+            (_CONTROL, averaged_labels, f"the mean of {' + '.join(averaged)}"),
         )
     ]
     return Results(
@@ -99,6 +102,7 @@ class _Reader:
         self._task, self._tasks = model.task, all_tasks(model.facts)
         self._source, self._max_damage = source, max_damage
         self.damage = Damage()
+        self.labelled = 0  # of the examples that were last read
 
     def read(self, ids: Sequence[str], fields: Sequence[str]) -> Iterator[Sample]:
         for sample in self._source.read(ids, fields, damage=self.damage):
@@ -106,8 +110,17 @@ class _Reader:
 
     def examples(self, splits: Sequence[str], title: str) -> Iterator[tuple[Sample, np.ndarray]]:
         ids = [id_ for split in splits for id_ in self._source.splits[split]]
+        if splits == SPLITS and not self._source.names_its_test_split:
+            ids += self._source.unused  # the gaps between splits, which no longer matter
+        self.labelled = 0
         for sample in progress(self.read(ids, self._task.fields), title, len(ids)):
             if (label := self._task.label(sample)) is not None:
+                self.labelled += 1
                 yield sample, label
         total = sum(map(self._source.size, SPLITS))
         require_little_damage(self.damage, total, self._max_damage)
+        if not self.labelled:
+            cause = self.damage.summary() if self.damage.causes else "the files hold none"
+            raise InputError(
+                f"no {self._task.name} label of {' + '.join(splits)} is usable; {cause}"
+            )
