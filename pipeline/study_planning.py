@@ -21,8 +21,8 @@ class StudyPlanner:
     """A `Planner`. Its caches leave TensorBoard events in their stages, apart from any run's."""
 
     def __init__(self, config: Config) -> None:
-        most = min(config.most_known, config.study.most_known)
-        self._config = config.model_copy(update={"most_known": most})
+        fewer = {"most_known": min(config.most_known, config.study.most_known)}
+        self._config = config if config.carry_from else config.model_copy(update=fewer)
         self._data = Survey(self._config)
         self._asked = tuple(t for n in config.known or () for t in KNOWN_SETS.get(n, [n]))
 

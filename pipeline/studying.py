@@ -31,6 +31,7 @@ def run_study(name: str, config: Config) -> str:
     with quietly():
         import pandas as pd
 
+        from pipeline.capacity import Machine, require_room
         from pipeline.planning import absolute_paths
         from pipeline.study_planning import StudyPlanner
         from ttn_keras.studies.registry import STUDIES
@@ -41,6 +42,8 @@ def run_study(name: str, config: Config) -> str:
         files = StudyFiles(out, name)
         files.require_ours()
         study = STUDIES[name](settled, StudyPlanner(settled))
+        for plan in study.plans:
+            require_room(plan, Machine.here(plan.cache))
     with claimed(out), noise_sent_to(out / "run.log"):
         logging.set_verbosity(logging.INFO)
         frame, picture = pd.DataFrame(study.rows()), io.BytesIO()

@@ -9,10 +9,10 @@ from keras import ops
 from schemas.study import AutoencoderSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import Batch
-from ttn_keras.models.saved import TaskModel, save_arrays
+from ttn_keras.models.saved import TaskModel, read_info, save_arrays
 from ttn_keras.progress import progress
+from ttn_keras.studies.spaces import open_thetas
 from ttn_keras.tasks.tensors import Tensor
-from ttn_keras.training.bank import Bank
 from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trainer import Trainer, learning_rate, strategy
 
@@ -25,8 +25,8 @@ def encode_tasks(
     "unexplained" has the share of each θ's squared distance from the centre that its code loses.
     A value that a task does not use counts as the centre's.
     """
-    members, rng = Bank(bank), np.random.default_rng(seed)
-    masks, size = members.masks, members.layout.size()
+    members, rng = open_thetas(read_info(models[0].folder).spec, bank), np.random.default_rng(seed)
+    masks, size = members.masks, members.masks.shape[1]
     centre = (masks * members.means).sum(axis=0) / np.maximum(masks.sum(axis=0), 1)
     unit = float(np.sqrt(np.mean(np.square(masks * (members.means - centre))))) + 1e-9
 
@@ -46,9 +46,8 @@ def encode_tasks(
             rate = learning_rate(settings.learning_rate, step, settings.steps)
             curves.add(trainer.step("the autoencoder", {"x": x.reshape(-1, size)}, rate))
 
-    regressed = [TaskModel.load(model.folder) for model in models]
-    thetas = np.stack([*members.means, *(model.arrays["theta"] for model in regressed)])
-    used = np.stack([*masks, *(members.layout.mask(model.task) for model in regressed)])
+    regressed = (members.vector(TaskModel.load(model.folder)) for model in models)
+    thetas, used = np.stack([*zip(members.means, masks, strict=True), *regressed], axis=1)
     x = used * masks.max(axis=0) * (thetas - centre) / unit
     codes = ops.convert_to_numpy(encoder(x))
     lost = np.square(ops.convert_to_numpy(decoder(codes)) - x).sum(axis=1)

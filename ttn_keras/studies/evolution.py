@@ -56,7 +56,7 @@ class Evolution(Study):
             for axes, (caption, picture) in zip(frames, strip.items(), strict=False):
                 axes.imshow(picture)
                 axes.set_title(caption, fontsize="medium")
-        return add_legend(figure, lines[:, 0])
+        return add_legend(figure, list(lines[:, 0]))
 
 
 def _strip(lab: Lab, task: Task, entries: Sequence[Entry]) -> Strip:

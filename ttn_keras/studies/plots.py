@@ -57,7 +57,8 @@ def add_legend(figure: Figure, panels: Sequence[Axes]) -> Figure:
     lines = {
         (line.get_label(), line.get_linestyle()): line
         for axes in panels
-        for line in axes.get_legend_handles_labels()[0]
+        for line in axes.lines
+        if not str(line.get_label()).startswith("_")  # Matplotlib's mark of no label
     }
     columns = round(figure.get_figwidth() / 2)
     figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=columns)

@@ -14,6 +14,7 @@ from ttn_keras.progress import say
 from ttn_keras.studies.lab import Lab
 from ttn_keras.studies.rows import Row, headline_rows
 from ttn_keras.tasks.registry import all_tasks
+from ttn_keras.training.spaces import space_of
 
 
 class Planner(Protocol):
@@ -46,14 +47,16 @@ class Planner(Protocol):
 class Study(abc.ABC):
     """Making one refuses any impossible setting. All the work is in `rows`."""
 
-    can_be_carried = True  # whether it keeps to one set of known tasks, as a carried run must
+    can_be_carried = True  # whether it leaves the choice of tasks to a carried run
 
     def __init__(self, config: Config, planner: Planner) -> None:
         if config.carry_from and not self.can_be_carried:
-            raise InputError("carry_from: this study trains networks of its own; leave it out")
+            raise InputError("carry_from: this study chooses its own tasks; leave it out")
         self.config, self.settings, self.planner = config, config.study, planner
         self.plans: list[Plan] = []
         self.check()
+        if config.carry_from and not space_of(self.plans[0].model).can_be_carried:
+            raise InputError(f"carry_from: {config.carry_from} has no shared trunk to carry")
 
     def check(self) -> None:
         """Fills `plans`."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import keras
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -11,43 +10,36 @@ from ttn_keras.methods.blends import blank_start
 from ttn_keras.methods.method import Workshop
 from ttn_keras.methods.ttnet import build_ttnet
 from ttn_keras.models.saved import TaskModel
-from ttn_keras.models.tsn import TaskSwitchingNetwork
-from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.studies.lab import Entry, Lab
 from ttn_keras.studies.plots import bars_figure
 from ttn_keras.studies.rows import Row
+from ttn_keras.studies.spaces import open_thetas
 from ttn_keras.studies.study import Study
 from ttn_keras.tasks.task import Task
 from ttn_keras.training.fine_tuning import fit_model
-from ttn_keras.training.workbench import workbench
 
 _PAPERS_SOURCES = "normal", "room_layout"
 _PAPERS_TASKS = "depth_zbuffer", "segment_unsup25d", "principal_curvature"
 
 
-def borrow_theta(out: Output, start: Result, source: Result) -> None:
-    """Stage: `start` with all of the source model's θ but its head."""
-    model = TaskModel.load(start.folder)
-    body = slice(-workbench(model.info.spec).network.layout.size("head"))
-    model.arrays["theta"][body] = TaskModel.load(source.folder).arrays["theta"][body]
+def borrow_theta(out: Output, start: Result, bank: Result, source: Result) -> None:
+    """Stage: `start` with the source model's θ, as far as they share it, but its own head."""
+    model, lender = TaskModel.load(start.folder), TaskModel.load(source.folder)
+    shared = open_thetas(model.info.spec, bank).shared_length(model, lender)
+    model.arrays["theta"][:shared] = lender.arrays["theta"][:shared]
     model.save(out.folder)
 
 
-def forget_encoder(out: Output, start: Result, seed: int) -> None:
-    """Stage: `start` with an encoder that was never trained, and a neutral θ_E."""
+def forget_encoder(out: Output, start: Result, bank: Result, seed: int) -> None:
+    """Stage: `start` with an encoder that was never trained."""
     model = TaskModel.load(start.folder)
-    keras.utils.set_random_seed(seed)
-    network = TaskSwitchingNetwork(model.info.spec)
-    untrained = [(variable, variable.numpy()) for variable in network.encoder_weights()]
-    write_weights(network, model.arrays)
-    for variable, value in untrained:
-        variable.assign(value)
-    model.arrays.update(read_weights(network))
-    model.arrays["theta"][: network.layout.size("tap")] = 0
-    model.save(out.folder)
+    arrays = open_thetas(model.info.spec, bank).with_untrained_encoder(model, seed)
+    TaskModel(model.info, arrays).save(out.folder)
 
 
 class Transfer(Study):
+    can_be_carried = False
+
     def check(self) -> None:
         self._sources = self.config.targets or self.planner.usable(_PAPERS_SOURCES)
         self._tasks = self.settings.transfer_to or self.planner.usable(_PAPERS_TASKS)
@@ -76,14 +68,15 @@ class Transfer(Study):
             )
             return Entry(method, model, shop, source)
 
-        zero_shot = {name: build_ttnet(shop, lab.spec.task(name)) for name in self._sources}
+        def borrowed(source: str) -> Result:
+            model = build_ttnet(shop, lab.spec.task(source))
+            return lab.cache.run("start", borrow_theta, blank, shop.bank, model)
+
+        untrained = lab.cache.run("start", forget_encoder, blank, shop.bank, seed)
         return [
-            *(
-                fitted("frozen_ttnet", lab.cache.run("start", borrow_theta, blank, model), name)
-                for name, model in zero_shot.items()
-            ),
+            *(fitted("frozen_ttnet", borrowed(source), source) for source in self._sources),
             fitted("frozen_trunk", blank),
-            fitted("frozen_untrained", lab.cache.run("start", forget_encoder, blank, seed)),
+            fitted("frozen_untrained", untrained),
             fitted("unfrozen", blank, frozen=False),
         ]
 
