@@ -21,6 +21,7 @@ from tests.published import (
     write_pascal,
 )
 from ttn_keras.data import checking
+from ttn_keras.data.sources import files
 
 
 def write_rgbd(root, frames=20, millimetres=2000):
@@ -133,7 +134,7 @@ def test_depth_in_another_unit_is_pointed_out(tmp_path, check):
 def test_its_limits_are_the_record_schemas():
     schema = " ".join(SCHEMA_FILE.read_text().split())
     depths = re.search(r'"depth_zbuffer/median".*?float_domain { min: (\S+) max: (\S+)', schema)
-    assert tuple(map(float, depths.groups())) == checking.MEDIAN_DEPTHS
+    assert tuple(map(float, depths.groups())) == files.MEDIAN_DEPTHS
     assert (
         int(re.search(r'"height".*?int_domain { min: (\d+)', schema)[1]) == checking.SHORTEST_SIDE
     )

@@ -72,7 +72,7 @@ def test_too_much_damage_gives_one_line_that_names_a_file(rgbd_data, tmp_path, n
     corrupt = shutil.copytree(rgbd_data, tmp_path / "data") / name
     corrupt.write_bytes(corrupt.read_bytes()[:200])
     with pytest.raises(InputError) as caught:
-        ingest(open_source(tmp_path / "data"), tmp_path / "cache")
+        ingest(open_source(tmp_path / "data"), tmp_path / "cache", max_damage=0)
     assert str(caught.value).startswith(f"{corrupt}: cannot be read")
     assert "1 of 7 images have a damaged file" in str(caught.value)
     assert "\n" not in str(caught.value)

@@ -129,6 +129,11 @@ def depth_in_the_wrong_unit(folder):
         Image.fromarray(np.asarray(Image.open(path)) // 1000 + 1).save(path)
 
 
+def a_lens_of_one_degree(folder):
+    camera = json.loads((folder / "intrinsics.json").read_text())
+    (folder / "intrinsics.json").write_text(json.dumps(camera | {"fx": 3600, "fy": 3600}))
+
+
 @pytest.mark.parametrize(
     ("damage", "arguments", "cause"),
     [
@@ -146,11 +151,12 @@ def depth_in_the_wrong_unit(folder):
             "votes.csv, line 2",
         ),
         (
-            lambda data: [(data / f"rgb/000{n}.png").write_text("?") for n in (1, 2)],
+            lambda data: [(data / f"rgb/000{n}.png").write_text("?") for n in (3, 4)],
             [],
-            "0001.png: cannot be read",
+            "0003.png: cannot be read",
         ),
-        (depth_in_the_wrong_unit, [], "depth_zbuffer/median"),
+        (depth_in_the_wrong_unit, [], "check the unit"),
+        (a_lens_of_one_degree, [], "camera/field_of_view"),
     ],
 )
 def test_bad_input_exits_2_with_one_line_before_any_training(

@@ -27,8 +27,7 @@ _VALUES_TO_OPEN_A_FILE = 15_000
 _PROBES = 6
 _CHUNK = 16
 
-# What schemas/record.pbtxt lets through. A run stops at any image outside these.
-MEDIAN_DEPTHS = 0.05, 200.0
+# What schemas/record.pbtxt lets through. A run stops at any image under this.
 _USUAL_MEDIAN_DEPTHS = 0.4, 20.0
 
 
@@ -185,10 +184,3 @@ def _require_storable(decoded: _Decoded, folder: str) -> None:
         raise InputError(
             f"{folder}: image {decoded.too_thin[0]} would be under {SHORTEST_SIDE} pixels across"
         )
-    low, high = MEDIAN_DEPTHS
-    for id_, median in decoded.depths.items():
-        if not low <= median <= high:
-            raise InputError(
-                f"{folder}: the median depth of image {id_} is {median:.3g} m, "
-                f"and a run accepts {low:g} to {high:g} m; check read.depth_unit"
-            )

@@ -17,7 +17,7 @@ from ttn_keras.tasks.tensors import Tensor, ops
 class Segmentation(Task):
     name = "segment_semantic"
     description = "The class of each pixel"
-    unit = "class index from 0, which is the stored id less 1"
+    unit = "class index from 0"
     kind = Kind.CLASSES
     headline = ("miou", "pixel_accuracy")
 

@@ -137,7 +137,8 @@ def test_mutated_bytes_are_read_or_are_damage(small):
 @pytest.mark.parametrize("domain", ["rgb", "depth_zbuffer"])
 def test_a_flipped_bit_in_a_png_never_gives_other_pixels(small, domain):
     rng, like = np.random.default_rng(0), CONTENTS[domain]
-    path = write_file(small, domain, rng.integers(1, 9, like.shape).astype(like.dtype))
+    values = rng.integers(1, 9, like.shape) * (100 if like.itemsize > 1 else 1)
+    path = write_file(small, domain, values.astype(like.dtype))
     source, data = open_source(small), path.read_bytes()
     expected = vars(next(source.read(["alpha/7/2"], [domain])))
     for bit in range(0, 8 * len(data), 3):

@@ -24,6 +24,7 @@ MAP_SUFFIXES = (*IMAGE_SUFFIXES, ".npy")
 MAX_PIXELS = 150_000_000  # also the most values in an array
 MAX_FILE_BYTES = 1_000_000_000
 SHORTEST_SIDE = 8  # as schemas/record.pbtxt demands
+MEDIAN_DEPTHS = 0.05, 200.0  # what schemas/record.pbtxt lets through
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
 
 
@@ -221,7 +222,16 @@ def read_depth(path: File, units_per_metre: float | None) -> np.ndarray:
         measured = (stored > 0) & (stored < largest) & (stored != 65535)
         metres = stored.astype(float) / (units_per_metre or (1 if is_float else 1000))
         metres = metres.astype(np.float32)
-    return np.where(measured & np.isfinite(metres), metres, np.float32(np.nan))
+    return plausible(path, np.where(measured & np.isfinite(metres), metres, np.float32(np.nan)))
+
+
+def plausible(path: File, depth: np.ndarray) -> np.ndarray:
+    """One frame that is absurdly near or far is damage. If many are, the unit is wrong."""
+    low, high = MEDIAN_DEPTHS
+    if (valid := depth[~np.isnan(depth)]).size and not low <= (median := np.median(valid)) <= high:
+        cause = f"its median depth is {median:.3g} m, outside {low:g} to {high:g} m; check the unit"
+        raise FileError(path, cause)
+    return depth
 
 
 def count_classes(path: epath.Path) -> int:

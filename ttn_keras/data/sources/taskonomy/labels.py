@@ -45,7 +45,8 @@ def _depth(file: File) -> np.ndarray:
     stored = _plane(file)
     if stored.dtype.itemsize == 1:
         raise FileError(file, "depth must have 16 bits, not 8")
-    return np.where((stored > 0) & (stored < _NO_SURFACE), stored / _UNITS_PER_METRE, _NAN)
+    measured = (stored > 0) & (stored < _NO_SURFACE)
+    return files.plausible(file, np.where(measured, stored / _UNITS_PER_METRE, _NAN))
 
 
 def _normal(file: File) -> np.ndarray:
