@@ -1,20 +1,20 @@
-from dataclasses import replace
-
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
+from schemas.results import LeftOut
 from ttn_keras.correlation.gamma import default_gamma
 from ttn_keras.models.full.network import TaskNetwork
 from ttn_keras.models.saved import ModelInfo, TaskModel
+from ttn_keras.stored import read_document
+from ttn_keras.studies.leave_one_out import leave_one_out
 from ttn_keras.training.fine_tuning import fine_tune
 from ttn_keras.training.full.bank import FullBank
 from ttn_keras.training.full.fitting import slope
 from ttn_keras.training.full.meta import ChunkedTrainer
 from ttn_keras.training.meta import Mode
 from ttn_keras.training.spaces import space_of
-from ttn_keras.training.stages import bank_stage
 
 KNOWN = ["autoencoding", "reshading", "vanishing_point"]
 TASK = 1
@@ -63,10 +63,17 @@ def test_members_differ_in_every_part_and_have_learnt_their_task(done, bank):
     assert max(fitted) < 0.9 * untrained
 
 
-def test_a_bank_of_fewer_tasks_fits_nothing_again(done):
-    before = set(done.cache.root.glob("fit_members-*"))
-    fewer = bank_stage(done.plan, done.cache, replace(done.known, names=KNOWN[1:]), done.trunk)
-    assert FullBank(fewer).tasks == KNOWN[1:]
+def test_leaving_a_task_out_fits_no_member_again(done):
+    before, plan = set(done.cache.root.glob("fit_members-*")), done.plan
+    changes = {
+        "trust": plan.trust.model_copy(update={"left_out": 1}),
+        "ttnet": plan.ttnet.model_copy(update={"epochs": 1, "batch_size": 1}),
+    }
+    plan = plan.model_copy(update=changes)
+    (stage,) = leave_one_out(plan, done.cache, default_gamma(), done.known)
+    trial = read_document(stage.folder / "left_out.json", LeftOut)
+    assert sorted([trial.task, *trial.known]) == KNOWN
+    assert 0 < trial.errors["ttnet"] < 1
     assert set(done.cache.root.glob("fit_members-*")) == before
 
 
