@@ -44,6 +44,8 @@ def ingest(
     )
     arguments = source, fields, hidden, facts.tasks, config.ingest, beam
     records = cache.run("ingest", ingest_source, *arguments)
+    for note in facts.notes:
+        say(note)
     if damaged := list(Manifest.load(records.folder).damaged.items()):
         say(f"Skipped {len(damaged)} damaged files, which results.json lists:")
         for file, cause in damaged[:_DAMAGED_FILES_SHOWN]:

@@ -27,7 +27,7 @@ _UNRATED_PAIRS_SHOWN = 3
 
 
 def make_plan(config: Config) -> Plan:
-    names = [*all_tasks(), *config.tasks]
+    names = list({**all_tasks(), **config.tasks})
     asked = tuple(dict.fromkeys(t for n in config.known or () for t in KNOWN_SETS.get(n, [n])))
     require_among("task", asked, [*names, *KNOWN_SETS, _ALL])
     require_among("task", config.targets or (), names)

@@ -51,14 +51,12 @@ class Survey:
             )
 
     def facts(self) -> DataFacts:
-        """Hashes the data, and says what was assumed about it."""
+        """Hashes the data."""
         data_id = ""
         if isinstance(self.outline, Source):
             data_id = self.outline.cache_key
             OPENED.clear()
             OPENED[data_id] = self.outline
-        for note in self.outline.notes:
-            say(note)
         return DataFacts(
             tasks=self._task_facts,
             rendered=self.outline.rendered,
