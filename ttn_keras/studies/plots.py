@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 _PANEL = 3.2, 2.9  # inches
 _MOST_COLUMNS = 4
+_APART = 0.25  # between methods at one setting, as a share of the step to the next
 _COLOURS = {
     "ttnet": "tab:red",
     "ttnet_ls": "tab:red",
@@ -40,14 +41,18 @@ def by_task(rows: pd.DataFrame) -> list[pd.DataFrame]:
 def draw_lines(axes: Axes, rows: pd.DataFrame, varied: str, joined: bool = True) -> None:
     """One task's metric against the settings, evenly spaced. A reference is a level line."""
     settings = [name for name in rows.setting.unique() if name]
+    methods = list(rows.method[rows.setting != ""].unique())
     for (method, level), own in rows.groupby([rows.method, rows.setting == ""], sort=False):
         colour = _COLOURS.get(method, _OTHER_COLOUR)
         if level:
             axes.axhline(own.value.mean(), color=colour, linestyle="--", label=method)
             continue
         places, style = own.setting.map(settings.index), "-" if joined else "_"
+        if not joined:
+            places = places + _APART * (methods.index(method) - (len(methods) - 1) / 2)
         means = own.value.groupby(places).mean()
-        axes.plot(means, style, color=colour, label=method, markersize=16, markeredgewidth=2)
+        front = 3 - methods.index(method) / len(methods)  # controls often lie right on TTNet
+        axes.plot(means, style, color=colour, label=method, ms=9, mew=2, zorder=front)
         axes.plot(places, own.value, ".", color=colour, alpha=0.6)
     axes.set_xticks(range(len(settings)), settings, rotation=0 if joined else 30)
     axes.set(title=rows.task.iloc[0], xlabel=varied, ylabel=rows.metric.iloc[0])

@@ -61,8 +61,9 @@ def _where(rows: pd.DataFrame, everything: pd.DataFrame) -> str:
     names = []
     for column in ("task", "setting"):
         own, every = ({*x[column]} - {"", ALL} for x in (rows, everything))
-        names += sorted(own) if own != every else []
-    return f" on {', '.join(names)}" if names else ""
+        if own and own != every:
+            names.append(", ".join(sorted(own)))
+    return f" on {' with '.join(names)}" if names else ""
 
 
 def _table_of_means(rows: pd.DataFrame) -> str:
