@@ -29,6 +29,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "study": STUDY_PRESETS["demo"],
         "tsn": TSN_PRESETS["demo"],
         "labels": "0",
+        "most_known": 10,
         "ingest": {"max_side": 128},
         "rooms": {"buildings": 80},
         "model": {

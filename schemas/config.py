@@ -104,7 +104,7 @@ class BankSettings(Settings):
     epochs: PositiveInt = 1
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.005
-    momentum: Share = 0.9  # Adam's β1, in the full space
+    momentum: Share = 0.9  # Adam's β1
     generated_tasks: NonNegativeInt = 16
     generated_steps: PositiveInt = 16
 
@@ -114,7 +114,7 @@ class TTNetSettings(Settings):
     steps_per_mode: PositiveInt = 2  # the paper's k
     batch_size: PositiveInt = 8
     learning_rate: PositiveFloat = 0.002
-    momentum: Share = 0.9  # Adam's β1, in the full space
+    momentum: Share = 0.9  # Adam's β1
     consistency_weight: NonNegativeFloat = 1.0  # the paper's λ
     width: PositiveInt = 64
     hide_own_input: bool = True

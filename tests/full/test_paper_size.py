@@ -9,11 +9,11 @@ import tensorflow as tf
 
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.export import export_saved_model
+from ttn_keras.training.algorithm import Mode
 from ttn_keras.training.fine_tuning import fine_tune
 from ttn_keras.training.full.bank import FullBank
 from ttn_keras.training.full.meta import ChunkedTrainer
 from ttn_keras.training.full.writing import Request
-from ttn_keras.training.meta import Mode
 from ttn_keras.training.prediction import predict
 
 pytestmark = pytest.mark.slow

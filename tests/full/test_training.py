@@ -9,11 +9,11 @@ from ttn_keras.models.full.network import TaskNetwork
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.stored import read_document
 from ttn_keras.studies.leave_one_out import leave_one_out
+from ttn_keras.training.algorithm import Mode
 from ttn_keras.training.fine_tuning import fine_tune
 from ttn_keras.training.full.bank import FullBank
 from ttn_keras.training.full.fitting import slope
 from ttn_keras.training.full.meta import ChunkedTrainer
-from ttn_keras.training.meta import Mode
 from ttn_keras.training.spaces import space_of
 
 KNOWN = ["autoencoding", "reshading", "vanishing_point"]

@@ -78,6 +78,13 @@ def test_the_demo_serves_all_four_targets_without_their_labels(runs):
         assert error(results, task, "derived") <= 1.1 * error(results, task, "supervised")
 
 
+def test_the_demo_runs_with_the_other_22_tasks_known(runs):
+    only = ["--set", "methods=derived,gamma_weighted,ttnet_shuffled", "--set", "trust.left_out=0"]
+    results = run_in_8_gb(runs / "demo22", "--known", "all", *only)
+    assert len(json.loads((runs / "demo22" / "config.json").read_text())["known"]) == 22
+    assert results["served"]["normal"] == "derived"
+
+
 def test_every_target_is_learnt_on_unseen_rendered_buildings(runs):
     ttn("data", "render", runs / "rooms", "--size", 160, "--buildings", 40)
     known = ["--known", "depth_euclidean,vanishing_point,nonfixated_pose"]

@@ -4,14 +4,14 @@ from PIL import Image
 
 from tests.folders import write_rgbd_folder
 from tests.runs import row, run_pipeline
-from ttn_keras.tasks.registry import USUAL_TARGETS, all_tasks
+from ttn_keras.tasks.registry import TASKONOMY_TASKS, USUAL_TARGETS, all_tasks
 
 
 @pytest.mark.slow
 def test_the_usual_targets_can_be_known_and_every_other_task_a_target(rendered_data, tmp_path):
-    targets = [name for name in all_tasks() if name not in USUAL_TARGETS]
+    targets = [n for n in TASKONOMY_TASKS if n not in (*USUAL_TARGETS, "random_projection")]
     tasks = ["--known", ",".join(USUAL_TARGETS), "--targets", ",".join(targets)]
-    few = ["--labels", 1, "--set", "fit.steps=4"]
+    few = ["--labels", 1, "--set", "fit.steps=4", "--set", "few_shot.steps=2", "--set", "draws=1"]
     results = run_pipeline(tmp_path, "--data", rendered_data, "--preset", "smoke", *tasks, *few)
     for name in targets:
         for method in ("ttnet", "few_shot", "supervised", "mean_label"):

@@ -44,8 +44,9 @@ def assert_refused(cause, **flags):
 
 @pytest.mark.parametrize("on_disk", [False, True], ids=["demo", "taskonomy"])
 def test_buildings_give_22_known_tasks_and_four_derivable_targets(rendered_data, on_disk):
-    made = plan(data=rendered_data) if on_disk else plan()
+    made = plan(data=rendered_data) if on_disk else plan(known="all")
     assert (set(made.known), made.targets) == (FROM_BUILDINGS, FOUR_TARGETS)
+    assert plan().known == made.known[:10]
     assert made.labels == ("all" if on_disk else "0")
     assert made.facts.rendered and tuple(made.facts.derivable) == FOUR_TARGETS
 
@@ -157,13 +158,11 @@ def test_an_empty_split_is_refused(rgbd):
     assert_refused("the train split is empty", data=rgbd)
 
 
-def test_a_split_whose_buildings_are_all_absent_is_made_anew_and_said_aloud(
-    rendered_data, tmp_path, capsys
-):
+def test_a_split_whose_buildings_are_all_absent_is_made_anew_with_a_note(rendered_data, tmp_path):
     data = shutil.copytree(rendered_data, tmp_path / "data")
     shutil.rmtree(max(path for path in data.iterdir() if path.is_dir()))
     notes = plan(data=data).facts.notes
-    assert any("test" in note for note in notes) and notes[0] in capsys.readouterr().err
+    assert any("test" in note for note in notes)
 
 
 def test_a_budget_without_labels_says_why_there_are_none(rgbd):

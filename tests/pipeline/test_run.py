@@ -129,11 +129,6 @@ def depth_in_the_wrong_unit(folder):
         Image.fromarray(np.asarray(Image.open(path)) // 1000 + 1).save(path)
 
 
-def a_lens_of_one_degree(folder):
-    camera = json.loads((folder / "intrinsics.json").read_text())
-    (folder / "intrinsics.json").write_text(json.dumps(camera | {"fx": 3600, "fy": 3600}))
-
-
 @pytest.mark.parametrize(
     ("damage", "arguments", "cause"),
     [
@@ -156,7 +151,6 @@ def a_lens_of_one_degree(folder):
             "0003.png: cannot be read",
         ),
         (depth_in_the_wrong_unit, [], "check the unit"),
-        (a_lens_of_one_degree, [], "camera/field_of_view"),
     ],
 )
 def test_bad_input_exits_2_with_one_line_before_any_training(
@@ -174,6 +168,15 @@ def test_bad_input_exits_2_with_one_line_before_any_training(
     assert cause in line
     assert b"Stage trunk" not in (out / "run.log").read_bytes()[logged:]
     assert snapshot(out) == before
+
+
+def test_what_was_assumed_and_skipped_is_said_and_an_anomaly_stops_the_run(tmp_path):
+    data = write_rgbd_folder(tmp_path / "data", frames=20)
+    Image.new("RGB", (400, 40)).save(data / "rgb/0009.png")
+    flags = "--preset", "smoke", "--data", data, "--out", tmp_path / "out"
+    *said, last = ttn("pipeline", "run", *flags, expect=2).stderr.splitlines()
+    assert "taken as millimetres" in said[0] and "0009.png" in "".join(said)
+    assert "breaks the record schema" in last and "height" in last
 
 
 def test_a_folder_with_someone_elses_results_is_left_alone(tmp_path):

@@ -4,8 +4,9 @@ import pytest
 
 from schemas.config import TTNetSettings
 from ttn_keras.models.weights import read_weights
+from ttn_keras.training.algorithm import Mode, shuffled
 from ttn_keras.training.bank import Bank
-from ttn_keras.training.meta import MetaTrainer, Mode, shuffled
+from ttn_keras.training.meta import MetaTrainer
 from ttn_keras.training.trunk import Trunk
 
 TASK = 1  # reshading
@@ -27,7 +28,7 @@ def step(meta, trained, mode, task=TASK, rate=0.01, gamma=None):
 
 def state(meta):
     """Every weight and optimiser slot, parted into the branches' and the common block's."""
-    optimizer, stacked = meta.trainer.optimizer, {id(w) for w in meta.ttnet.branch_weights}
+    optimizer, stacked = meta.updater.optimizer, {id(w) for w in meta.ttnet.branch_weights}
     branches, common = [], []
     for index, weight in enumerate(meta.ttnet.trainable_weights):
         values = [weight, optimizer._momentums[index], optimizer._velocities[index]]
@@ -77,7 +78,7 @@ def test_the_data_loss_flows_through_the_written_parameters(trained):
     for weight in (0.0, 3.0):
         meta, _ = make(trained, consistency_weight=weight)
         step(meta, trained, Mode.TRANSFER, rate=0)
-        bias, adam = meta.ttnet.write.bias, meta.trainer.optimizer
+        bias, adam = meta.ttnet.write.bias, meta.updater.optimizer
         gradients[weight] = adam._momentums[adam._get_variable_index(bias)].numpy() / 0.1
     added = (gradients[3.0] - gradients[0.0]) / 3
     direction, data_losses = added / np.linalg.norm(added), []

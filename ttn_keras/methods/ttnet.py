@@ -7,7 +7,7 @@ import numpy as np
 from ttn_keras.cache import Output, Result
 from ttn_keras.methods.method import Workshop, ZeroLabelMethod, save_on_trunk
 from ttn_keras.tasks.task import Task
-from ttn_keras.training.meta import shuffled
+from ttn_keras.training.algorithm import shuffled
 from ttn_keras.training.spaces import space_of_trunk
 
 

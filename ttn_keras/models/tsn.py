@@ -33,7 +33,8 @@ class NetworkSpec(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, plan: Plan) -> "NetworkSpec":
-        return cls(settings=plan.model, tasks=plan.facts.tasks, heads=plan.facts.heads)
+        heads = {Kind(kind): channels for kind, channels in plan.facts.heads.items()}
+        return cls(settings=plan.model, tasks=plan.facts.tasks, heads=heads)
 
     def task(self, name: str) -> Task:
         return task_named(name, self.tasks)
@@ -151,8 +152,8 @@ class TaskSwitchingNetwork(keras.layers.Layer):
 
     def encoder_weights(self) -> list[keras.Variable]:
         """The shared weights up to the taps, whose own part of θ is θ_E."""
-        levels = self.first_level, *self.coarse_levels, *self.fine_levels
-        return [v for layer in (self.encoder, *(x.tap for x in levels)) for v in layer.weights]
+        taps = [self.first_level.tap, *(x.tap for x in (*self.coarse_levels, *self.fine_levels))]
+        return [v for layer in (self.encoder, *taps) for v in layer.weights]
 
     def _forward(self, kind: Kind, images: Sequence[Stored], theta: Tensor) -> list[Tensor]:
         """The head's output for the one image, or for each pair among several."""

@@ -11,13 +11,13 @@ from etils import epath
 from schemas.config import Plan, TrunkSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.errors import InputError
-from ttn_keras.models.saved import load_arrays
 from ttn_keras.models.task_vector import Layout
 from ttn_keras.models.tsn import TaskSwitchingNetwork
 from ttn_keras.models.ttnet import TTNet
 from ttn_keras.models.weights import Weights, read_weights
 from ttn_keras.progress import progress
 from ttn_keras.stored import atomically, copy_folder, read_document
+from ttn_keras.training.algorithm import read_variant
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.members import fit_side_by_side
 from ttn_keras.training.summaries import Curves
@@ -52,11 +52,11 @@ class FinishedRun:
         return cls(Result(found[0][0]), Result(found[1][0]))
 
     def ttnet_weights(
-        self, variant: str, new: TTNet, tasks: Sequence[str], layout: Layout
+        self, new: TTNet, tasks: Sequence[str], layout: Layout, variant: str
     ) -> Weights:
         """The old TTNet, with a branch for each of `tasks`, writing θ in the new layout."""
         old = Trunk.load(self.trunk)
-        weights = load_arrays(self.ttnet.folder / f"{variant}.npz")
+        _, weights = read_variant(self.ttnet, variant)
         branches = [list(old.thetas).index(_heir_of(name, old)) for name in tasks]
         for variable in new.branch_weights:
             weights[variable.name] = weights[variable.name][branches]

@@ -10,17 +10,21 @@ from ttn_keras.training.trainer import Updater, learning_rate, strategy
 
 
 @functools.lru_cache(maxsize=4)
-def _adam(shape: tuple[int, ...]) -> tuple[keras.Variable, Updater]:
+def _adam(shape: tuple[int, ...], momentum: float) -> tuple[keras.Variable, Updater]:
     with strategy().scope():
         values = keras.Variable(np.zeros(shape, np.float32))
-    return values, Updater([values], keras.optimizers.Adam)
+    return values, Updater([values], lambda: keras.optimizers.Adam(beta_1=momentum))
 
 
 def descend(
-    starts: np.ndarray, gradient_at: Callable[[np.ndarray], np.ndarray], steps: int, peak: float
+    starts: np.ndarray,
+    gradient_at: Callable[[np.ndarray], np.ndarray],
+    steps: int,
+    peak: float,
+    momentum: float,
 ) -> np.ndarray:
     """Adam treats every value apart, so rows that get their own gradients are independent."""
-    values, updater = _adam(starts.shape)
+    values, updater = _adam(starts.shape, momentum)
     values.assign(starts)
     updater.reset()
     for step in range(steps):

@@ -13,7 +13,7 @@ from ttn_keras.training.workbench import Workbench
 
 GROUP = 4  # members that share each pass through the network
 
-_MODELLED_EXAMPLES = 2048
+MODELLED_EXAMPLES = 2048
 _MODELLED_VALUES = 2**20  # of members' θ, at a time
 
 Report = Callable[[float], None]
@@ -40,6 +40,7 @@ def fit_side_by_side(
     steps: int,
     rate: float,
     report: Report,
+    momentum: float = 0.9,
 ) -> np.ndarray:
     """Each batch holds some examples for the first θ, then as many for the second..."""
 
@@ -50,7 +51,7 @@ def fit_side_by_side(
         report(loss)
         return len(thetas) * pulls.reshape(len(thetas), each, -1).sum(axis=1)
 
-    return descend(starts, gradient_at, steps, rate)
+    return descend(starts, gradient_at, steps, rate, momentum)
 
 
 class MemberFitter:
@@ -68,7 +69,7 @@ class MemberFitter:
         self._bench, self._examples, self._start = bench, examples, start
         self._settings, self._rng, self._report = settings, rng, report
         self._used = np.flatnonzero(bench.network.layout.mask(examples.labels.task))
-        self._pool = min(len(examples), max(_MODELLED_EXAMPLES, settings.images))
+        self._pool = min(len(examples), max(MODELLED_EXAMPLES, settings.images))
 
     def fit(self) -> Iterator[np.ndarray]:
         """Trains them on the network, unless modelling its loss takes under half the passes."""
@@ -93,6 +94,7 @@ class MemberFitter:
             member_steps(settings),
             settings.learning_rate,
             self._report,
+            settings.momentum,
         )
 
     def on_a_model(self) -> Iterator[np.ndarray]:
@@ -117,5 +119,6 @@ class MemberFitter:
                 lambda thetas, batches=batches: model.gradients(thetas, next(batches)),  # type: ignore[misc]
                 member_steps(settings),
                 settings.learning_rate,
+                settings.momentum,
             )
             yield members[: settings.members - first]

@@ -62,8 +62,8 @@ class BranchAdam(keras.optimizers.Adam):
     Plain Adam would let it drift on its momentum.
     """
 
-    def __init__(self, stacked: Sequence[keras.Variable]) -> None:
-        super().__init__(name="branch_adam")
+    def __init__(self, stacked: Sequence[keras.Variable], momentum: float = 0.9) -> None:
+        super().__init__(beta_1=momentum, name="branch_adam")
         self._stacked_ids = {id(variable) for variable in stacked}
 
     def build(self, variables: Sequence[keras.Variable]) -> None:

@@ -4,12 +4,10 @@ from collections.abc import Mapping
 
 from schemas.config import Plan
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.training.algorithm import VARIANTS
 from ttn_keras.training.costs import FLOAT, Costs, Pass, Work, total
-from ttn_keras.training.members import GROUP, member_steps
-from ttn_keras.training.meta import VARIANTS
+from ttn_keras.training.members import GROUP, MODELLED_EXAMPLES, member_steps
 from ttn_keras.training.quadratic import PROBE_PASSES
-
-_MODELLED_EXAMPLES = 2048
 
 
 class _Unbuilt(TaskSwitchingNetwork):
@@ -55,7 +53,7 @@ class TaskCosts(Costs):
     def bank(self, plan: Plan, examples: Mapping[str, int]) -> Work:
         bank, batch_size, parts = plan.bank, GROUP * plan.bank.batch_size, []
         for task in plan.known:
-            modelling = (min(examples[task], _MODELLED_EXAMPLES) + PROBE_PASSES) / batch_size
+            modelling = (min(examples[task], MODELLED_EXAMPLES) + PROBE_PASSES) / batch_size
             steps = min(bank.members / GROUP * member_steps(bank), member_steps(bank) + modelling)
             used = float(self._layout.mask(self.spec.task(task)).sum())
             parts += [self.fit(task, steps, batch_size), Work(disk=FLOAT * bank.members * used)]

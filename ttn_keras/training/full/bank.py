@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from schemas.config import BankSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import shuffled_batches
-from ttn_keras.data.generated import Recipe
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.models.full.layout import FullLayout
 from ttn_keras.models.tsn import NetworkSpec
@@ -100,8 +99,6 @@ class Vectors(Rows):
 
 class FullBank:
     """Reads members from disk, a span at a time."""
-
-    recipes: Sequence[Recipe] = ()  # the paper has no generated tasks
 
     def __init__(self, stage: Result) -> None:
         info, root = read_document(stage.folder / "bank.json", _BankInfo), stage.folder.parent

@@ -8,10 +8,10 @@ from schemas.config import Plan
 from ttn_keras.models.full.layout import ENCODER, FullLayout
 from ttn_keras.models.full.ttnet import kernel_shapes, window_size
 from ttn_keras.models.tsn import NetworkSpec
+from ttn_keras.training.algorithm import VARIANTS
 from ttn_keras.training.costs import FLOAT, Costs, Pass, Work, total
 from ttn_keras.training.full.meta import writes_averaged
 from ttn_keras.training.members import member_steps
-from ttn_keras.training.meta import VARIANTS
 
 _TRACE_SECONDS_A_LAYER = 0.04
 _VECTORS_HELD = 8  # the start, the mean, the θ in hand, its gradient, and their copies
