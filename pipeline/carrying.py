@@ -9,6 +9,11 @@ from ttn_keras.errors import InputError
 from ttn_keras.training.carrying import REPLACED, REPLACEMENT
 
 
+def learnt_by(old: Plan) -> list[str]:
+    """Every task that its trunk has learnt from, in it or in a run that it carried."""
+    return list(dict.fromkeys([*old.facts.carried_known, *old.known]))
+
+
 def carried_known(old: Plan, data: Survey, targets: Sequence[str]) -> tuple[str, ...]:
     """The old known tasks that the new data labels, with its classes in place of autoencoding."""
     free = data.free_tasks(targets)
@@ -23,7 +28,7 @@ def carried_settings(
     branches = {*old.known, *([REPLACEMENT] if REPLACED in old.known else [])}
     if strays := [name for name in known if name not in branches]:
         raise InputError(f"known: the run in {config.carry_from} has no branch for {strays[0]}")
-    if seen := [name for name in targets if name in old.known]:
+    if seen := [name for name in targets if name in learnt_by(old)]:
         raise InputError(f"targets: the run in {config.carry_from} learnt {seen[0]} from labels")
     shape = {"width": old.ttnet.width, "correction": old.ttnet.correction}
     return {"model": old.model, "ttnet": config.ttnet.model_copy(update=shape)}

@@ -6,7 +6,7 @@ from typing import Any
 
 from etils import epath
 
-from pipeline.carrying import carried_known, carried_settings
+from pipeline.carrying import carried_known, carried_settings, learnt_by
 from pipeline.settings import unknown
 from pipeline.survey import Survey
 from schemas.config import MEASURED, Config, ModelSettings, Plan
@@ -18,7 +18,7 @@ from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.tsn import heads_for
 from ttn_keras.progress import say
 from ttn_keras.stored import RUN_MARKER
-from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks
+from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks, expand_sets
 from ttn_keras.training.carrying import read_plan
 
 _ALL = "all"
@@ -28,7 +28,7 @@ _UNRATED_PAIRS_SHOWN = 3
 
 def make_plan(config: Config) -> Plan:
     names = list({**all_tasks(), **config.tasks})
-    asked = tuple(dict.fromkeys(t for n in config.known or () for t in KNOWN_SETS.get(n, [n])))
+    asked = expand_sets(config.known or ())
     require_among("task", asked, [*names, *KNOWN_SETS, _ALL])
     require_among("task", config.targets or (), names)
     require_among("method", config.methods or (), METHODS)
@@ -52,9 +52,17 @@ def make_plan(config: Config) -> Plan:
     for name in targets:
         teachable = data.tasks[name].taught_by_rooms and not data.outline.rendered
         data.check_target(name, name in derivable or (teachable and "rendered" in methods))
+    facts, carried = data.facts(), learnt_by(old) if old else []
+    # On the same data, the labels that a carried trunk has read are this run's too.
+    read = (
+        [n for n in carried if n in data.tasks]
+        if old and old.facts.data_id == facts.data_id
+        else []
+    )
     found = {
+        "carried_known": carried,
         "derivable": derivable,
-        "read_through_known": data.read_through_known(known, targets),
+        "read_through_known": data.read_through_known([*known, *read], targets),
         "heads": heads_for(data.tasks[name] for name in known + targets),
     }
     filled = absolute_paths(config) | {"known": known, "targets": targets, "methods": methods}
@@ -66,8 +74,7 @@ def make_plan(config: Config) -> Plan:
     if (unrated := gamma.unrated(known, targets)) and config.votes != MEASURED:
         some = ", ".join(f"{a} to {b}" for a, b in unrated[:_UNRATED_PAIRS_SHOWN])
         say(f"No vote rates {len(unrated)} of the needed pairs, such as {some}.")
-    facts = data.facts().model_copy(update=found)
-    return Plan.model_validate(dict(config) | filled | {"facts": facts})
+    return Plan.model_validate(dict(config) | filled | {"facts": facts.model_copy(update=found)})
 
 
 def require_among(what: str, names: Iterable[str], choices: Collection[str]) -> None:

@@ -94,8 +94,9 @@ class Survey:
 
     def _measurements(self, task: str) -> set[str]:
         """What reading a task's label reads."""
-        from_depth = self.outline.from_one_depth_map
-        return {"depth maps" if f in from_depth else f"{f} labels" for f in self.tasks[task].fields}
+        shared = dict.fromkeys(self.outline.from_one_depth_map, "depth maps")
+        shared |= dict.fromkeys(self.outline.from_one_annotation, "annotations")
+        return {shared.get(field, f"{field} labels") for field in self.tasks[task].fields}
 
     def require_labels(self, task: str, *splits: str) -> None:
         if not self.labelled(task, *splits):

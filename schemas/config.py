@@ -188,6 +188,7 @@ class DataFacts(Settings):
     border: int
     data_id: str = ""
     derivable: list[str] = []
+    carried_known: list[str] = []  # what the trunk of a carried run has learnt from
     notes: list[str] = []
     heads: dict[str, int] = {}  # for each kind of output in the run, its widest task's channels
     # For each target, how many of its labels are read because a known task is made from them.

@@ -58,11 +58,11 @@ def _descriptions(arguments: Namespace) -> dict[str, str]:
 def _roles(arguments: Namespace, tasks: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """The known tasks and the targets. With neither flag, every task counts as known."""
     from ttn_keras.correlation.names import TaskNames, spelling
-    from ttn_keras.tasks.registry import KNOWN_SETS, USUAL_TARGETS
+    from ttn_keras.tasks.registry import USUAL_TARGETS, expand_sets
 
     def listed(text: str | None) -> list[str]:
         parts = filter(None, map(spelling, (text or "").split(",")))
-        typed = [name for part in parts for name in KNOWN_SETS.get(part, [part])]
+        typed = expand_sets(parts)
         return list(dict.fromkeys(TaskNames(tasks)[name] for name in typed))
 
     known, targets = listed(arguments.known), listed(arguments.targets)

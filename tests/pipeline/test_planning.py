@@ -6,6 +6,7 @@ import pytest
 from pipeline.planning import make_plan
 from pipeline.settings import load_config
 from tests.folders import write_rgbd_folder
+from tests.published import write_cityscapes, write_coco
 from ttn_keras.errors import InputError
 
 FROM_PHOTOS = {
@@ -181,3 +182,10 @@ def test_labels_that_are_all_in_the_test_split_are_not_called_missing(rgbd, caps
 def test_a_malformed_vote_is_refused(tmp_path):
     (tmp_path / "votes.csv").write_text("annotator,source,target,vote\na,denoising,normal,7\n")
     assert_refused("votes.csv, line 2", votes=tmp_path / "votes.csv")
+
+
+@pytest.mark.parametrize("write", [write_coco, write_cityscapes])
+def test_classes_from_the_annotations_of_the_target_boxes_are_not_free(tmp_path, write):
+    flags = {"data": write(tmp_path), "targets": "object_detection", "labels": 0}
+    assert "segment_semantic" not in plan(**flags).known
+    assert_refused("made from the same annotations", known="denoising,segment_semantic", **flags)

@@ -192,6 +192,8 @@ def test_a_run_is_carried_to_other_data_without_its_target_labels(out, tmp_path)
     new = tmp_path / "new"
     run_pipeline(new, *flags, "--carry-from", out, "--set", "methods=ttnet")
     known = json.loads((new / "config.json").read_text())["known"]
+    assert row(read_results(new), "normal", "ttnet")["given_away_by"] == ["depth_euclidean"]
+    assert "carried from a run" in read_results(new)["notes"][-1]
     assert known == ["segment_semantic", "denoising", "edge_texture", "colorization"]
 
     def stored(run, pattern):

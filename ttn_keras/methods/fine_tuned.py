@@ -1,10 +1,11 @@
 """The methods that fit the user's target labels. They differ in their start and their share."""
 
+import math
 from collections.abc import Callable
 
 from schemas.config import Plan, Schedule
 from ttn_keras.cache import Result
-from ttn_keras.data.budget import FEW_LABELS
+from ttn_keras.data.budget import FEW_LABELS, folds
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.methods.derived import build_derived
 from ttn_keras.methods.method import LabelledMethod, Share, Workshop
@@ -19,14 +20,15 @@ def _best_zero_label(shop: Workshop, task: Task) -> Result:
     return build_derived(shop, task) or rendered_or_blank(shop, task)
 
 
-def _schedule(plan: Plan, start: ModelInfo, labels: int) -> Schedule:
-    if labels > FEW_LABELS:
-        return plan.fit
-    if start.has_confidence:  # it has been fitted to the task, so a handful should only nudge it
+def _schedule(plan: Plan, start: ModelInfo, labels: LabelSet) -> Schedule:
+    few = len(labels) <= FEW_LABELS
+    if few and start.has_confidence:  # it has been fitted to the task, so only nudge it
         return plan.few_shot
-    # A new task takes all the steps however few its labels are, and keeps none of its start.
-    anew = {"max_epochs": plan.few_shot.steps * plan.few_shot.batch_size, "start_share": 0.0}
-    return plan.few_shot.model_copy(update=anew)
+    schedule = plan.few_shot.model_copy(update={"start_share": 0.0}) if few else plan.fit
+    # Otherwise no number of labels is too few for as many steps as `few_shot` has.
+    fitted = next((fit for fit, _ in folds(labels)), labels)
+    epochs = math.ceil(plan.few_shot.steps * schedule.batch_size / len(fitted))
+    return schedule.model_copy(update={"max_epochs": max(schedule.max_epochs, epochs)})
 
 
 def _fine_tuned(
@@ -40,7 +42,7 @@ def _fine_tuned(
             start,
             shop.inputs_for(task),
             labels,
-            _schedule(shop.plan, read_info(start.folder), len(LabelSet(labels, task))),
+            _schedule(shop.plan, read_info(start.folder), LabelSet(labels, task)),
             shop.plan.seed,
             origin="labels of yours",
         )

@@ -8,7 +8,7 @@ from ttn_keras.training.fine_tuning import fit_model
 
 
 def build_rendered(shop: Workshop, task: Task) -> Result | None:
-    if not (shop.rooms and task.taught_by_rooms):
+    if not (shop.rooms and task.taught_by_rooms and task.name in shop.plan.targets):
         return None
     return shop.cache.run(
         f"rendered/{task.name}",

@@ -5,10 +5,10 @@ import numpy as np
 from keras import ops
 
 from schemas.config import TTNetSettings
+from ttn_keras.correlation.votes import SELF
 from ttn_keras.models.task_vector import Layout
 from ttn_keras.tasks.tensors import Tensor
 
-_SELF_VOTE = 3.0
 _BRANCH_LAYERS = 2
 _TRACE = 1e-4
 _BLEND_RATE = 10.0  # the blend has few weights, which must move far in few steps
@@ -85,7 +85,7 @@ class TTNet(keras.layers.Layer):
         """
         encoders = thetas[..., : self.encoder_size] - self.centre[:, : self.encoder_size]
         x = ops.swapaxes(encoders / self.spread, 0, 1)
-        offset = ops.transpose(gamma / _SELF_VOTE)[..., None] * self.vote_kernel
+        offset = ops.transpose(gamma / SELF)[..., None] * self.vote_kernel
         for kernel, bias in zip(self.branch_kernels, self.branch_biases, strict=True):
             x, offset = ops.silu(ops.matmul(x, kernel) + bias + offset), 0.0
         x = ops.swapaxes(x, 0, 1)

@@ -15,7 +15,7 @@ from ttn_keras.methods.building import Catalogue, draws_of
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.saved import read_info
 from ttn_keras.serving.acceptance import Verdict
-from ttn_keras.serving.cards import given_away_by, labels_read
+from ttn_keras.serving.cards import carried_note, given_away_by, labels_read
 from ttn_keras.stored import read_document
 from ttn_keras.tasks.registry import task_named
 
@@ -59,7 +59,7 @@ def collect_results(
         headlines={
             name: list(task_named(name, plan.facts.tasks).headline) for name in plan.targets
         },
-        notes=[*plan.facts.notes, *gamma.notes],
+        notes=[*plan.facts.notes, *gamma.notes, *([carried_note(plan)] if plan.carry_from else ())],
         damaged=Manifest.load(records.folder).damaged,
     )
 

@@ -5,7 +5,7 @@ from schemas.results import Evidence, ModelCard, Results
 from ttn_keras.cache import Result
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.saved import ModelInfo
-from ttn_keras.tasks.registry import task_named
+from ttn_keras.tasks.registry import all_tasks
 
 _LIMITS_OF_ROOMS = (
     "It was taught by rendered rooms, and knows only rooms: do not use it outdoors, on close-ups "
@@ -16,7 +16,15 @@ _LIMITS_OF_ROOMS = (
 
 def given_away_by(plan: Plan, task: str) -> list[str]:
     """The known tasks whose labels imply this target's."""
-    return [name for name in plan.known if task in task_named(name, plan.facts.tasks).gives_away]
+    tasks, learnt = (
+        all_tasks(plan.facts.tasks),
+        dict.fromkeys([*plan.known, *plan.facts.carried_known]),
+    )
+    return [name for name in learnt if name in tasks and task in tasks[name].gives_away]
+
+
+def carried_note(plan: Plan) -> str:
+    return f"The trunk was carried from a run that knew {', '.join(plan.facts.carried_known)}."
 
 
 def labels_read(plan: Plan, info: ModelInfo) -> int:
@@ -47,6 +55,7 @@ def model_card(
         note=info.note,
         limits=[
             f"It is for scenes and cameras like {domain}.",
+            *([carried_note(plan)] if plan.carry_from else ()),
             *METHODS[method].limits,
             *(_LIMITS_OF_ROOMS if info.taught_by_rooms else ()),
         ],

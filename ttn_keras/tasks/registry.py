@@ -1,5 +1,7 @@
 """Every task, by name. Listing them does not start TensorFlow."""
 
+from collections.abc import Iterable
+
 from schemas.tasks import TaskFacts
 from ttn_keras.errors import InputError
 from ttn_keras.tasks.boundaries import SemanticEdges
@@ -66,6 +68,11 @@ def _taskonomy_tasks(facts: TaskFacts) -> tuple[Task, ...]:
 
 TASKONOMY_TASKS = tuple(task.name for task in _taskonomy_tasks(_USUAL_FACTS))
 KNOWN_SETS = {f"ttnet{size}": TASKONOMY_TASKS[:size] for size in (4, 6, 8, 10, 15, 18, 20)}
+
+
+def expand_sets(names: Iterable[str]) -> tuple[str, ...]:
+    """The names, with each named set's tasks in its place."""
+    return tuple(dict.fromkeys(task for name in names for task in KNOWN_SETS.get(name, [name])))
 
 
 def all_tasks(facts: TaskFacts = _USUAL_FACTS) -> dict[str, Task]:

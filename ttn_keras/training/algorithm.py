@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from schemas.config import TTNetSettings
 from ttn_keras.cache import Output, Result
+from ttn_keras.correlation.votes import SELF
 from ttn_keras.data.examples import Batch, Examples
 from ttn_keras.models.saved import load_arrays, save_arrays
 from ttn_keras.models.weights import Weights, read_weights, write_weights
@@ -56,7 +57,7 @@ def shuffled(gamma: np.ndarray, seed: int) -> np.ndarray:
     """Γ with each target's votes dealt to the wrong sources. A task stays related to itself."""
     rng, result = np.random.default_rng(seed), gamma.copy()
     for column in result.T:
-        others = column < 3
+        others = column < SELF
         votes = column[others]
         # With few tasks, chance would often deal the same votes back.
         while len(set(votes)) > 1 and np.array_equal(column[others], votes):

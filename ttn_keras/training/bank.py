@@ -98,6 +98,7 @@ def fit_bank(
             settings.generated_steps,
             settings.learning_rate,
             curves.of(f"bank/{GENERATED.name}"),
+            settings.momentum,
         )[: len(group)]
 
     tasks = [known.spec.task(name) for name in known.names]

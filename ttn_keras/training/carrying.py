@@ -10,6 +10,7 @@ from etils import epath
 
 from schemas.config import Plan, TrunkSettings
 from ttn_keras.cache import Output, Result
+from ttn_keras.data.sources.files import blaming
 from ttn_keras.errors import InputError
 from ttn_keras.models.task_vector import Layout
 from ttn_keras.models.tsn import TaskSwitchingNetwork
@@ -68,7 +69,8 @@ class FinishedRun:
 
 def read_plan(out: epath.PathLike) -> Plan:
     FinishedRun.load(out)
-    return read_document(epath.Path(out) / "config.json", Plan)
+    with blaming(path := epath.Path(out) / "config.json", "a run's settings"):
+        return read_document(path, Plan)
 
 
 def _heir_of(name: str, old: Trunk) -> str:

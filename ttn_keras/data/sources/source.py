@@ -15,6 +15,7 @@ class Outline(abc.ABC):
     Attributes:
         from_one_depth_map: Labels that are all worked out from one measurement, so that reading
             any of them counts as reading the others.
+        from_one_annotation: Likewise, labels that come from one set of outlines.
         classes: How many semantic classes there are.
         object_classes: How many classes its boxes have.
         notes: What was assumed or left out, in sentences that the user must be shown.
@@ -23,6 +24,7 @@ class Outline(abc.ABC):
     """
 
     from_one_depth_map: frozenset[str] = frozenset()
+    from_one_annotation: frozenset[str] = frozenset()
     classes: int = TASKONOMY_CLASSES
     object_classes: int = TASKONOMY_CLASSES - 1
     notes: Sequence[str] = ()

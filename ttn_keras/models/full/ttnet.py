@@ -7,9 +7,9 @@ import keras
 from keras import ops
 
 from schemas.config import TTNetSettings
+from ttn_keras.correlation.votes import SELF
 from ttn_keras.tasks.tensors import Tensor
 
-_SELF_VOTE = 3.0
 _KERNEL = 3
 _CODE_LENGTH = 8
 _WRITE_GAIN = 0.01
@@ -86,7 +86,7 @@ class ChunkedTTNet(keras.layers.Layer):
         count, tasks, _ = windows.shape
         gamma, present, learning = (ops.transpose(x)[..., None] for x in (gamma, present, learning))
         x = ops.reshape(ops.swapaxes(windows, 0, 1), (tasks, count, -1, self.channels))
-        votes = ops.zeros_like(x[..., :1]) + gamma[..., None] / _SELF_VOTE
+        votes = ops.zeros_like(x[..., :1]) + gamma[..., None] / SELF
         x = _convolve(ops.concatenate([x, votes * x, votes], axis=-1), self.convolutions[0])
         x = _residually(x, _convolve, self.convolutions[1:])
         x = _residually(ops.reshape(x, (tasks, count, self.window)), _affine, self.dense)

@@ -33,6 +33,7 @@ _OUR_SPLITS = {"train": "train", "train_extra": "train", "val": "val"}
 
 class CityscapesSource(PublishedSource):
     layout = "Cityscapes"
+    from_one_annotation = frozenset({"segment_semantic", "object_detection"})
     classes = len(_SCORED)
     object_classes = len(_OBJECTS)
     from_one_depth_map = frozenset(DEPTH_LABELS)

@@ -29,6 +29,7 @@ _KINDS = "stuff", "instances"  # in the order in which their masks are painted
 
 class CocoSource(PublishedSource):
     layout = "COCO"
+    from_one_annotation = frozenset({"segment_semantic", "object_detection"})
 
     def __init__(self, root: epath.Path, parts: Sequence[Part]) -> None:
         self.root, self.notes = root, []
