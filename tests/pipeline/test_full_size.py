@@ -38,9 +38,13 @@ def runs(tmp_path_factory):
     return tmp_path_factory.mktemp("runs")
 
 
-def test_nyuv2_with_all_labels(shared_data, runs):
-    data = shared_data / "nyuv2"
-    results = run_in_8_gb(runs / "all", "--data", data)
+@pytest.fixture(scope="module")
+def on_nyuv2(shared_data, runs):
+    return run_in_8_gb(runs / "all", "--data", shared_data / "nyuv2")
+
+
+def test_nyuv2_with_all_labels(shared_data, runs, on_nyuv2):
+    data, results = shared_data / "nyuv2", on_nyuv2
     for task, goals in GOALS.items():
         assert results["served"][task] == "supervised"
         assert error(results, task, "supervised") <= goals["all"]
@@ -57,6 +61,16 @@ def test_nyuv2_with_ten_labels(shared_data, runs):
         assert results["served"][task] == "few_shot"
         assert len(row(results, task, "few_shot")["draws"]) == 3
         assert error(results, task, "few_shot") <= goals["10"]
+
+
+def test_nyuv2s_ttnet_is_carried_to_the_office_without_target_labels(shared_data, runs, on_nyuv2):
+    arguments = ["--data", shared_data / "hololens_office", "--labels", 0]
+    arguments += ["--set", "methods=gamma_weighted,ttnet_shuffled", "--set", "trust.left_out=0"]
+    results = run_in_8_gb(runs / "carried", *arguments, "--carry-from", runs / "all")
+    assert "carried from a run that knew" in results["notes"][-1]
+    for task in GOALS:
+        found = row(results, task, "ttnet")
+        assert (found["target_labels"], found["examples"]) == (0, 58)
 
 
 def test_nyuv2_from_its_training_photos_alone(shared_data, runs):
@@ -89,22 +103,21 @@ def test_every_target_is_learnt_on_unseen_rendered_buildings(runs):
     ttn("data", "render", runs / "rooms", "--size", 160, "--buildings", 40)
     known = ["--known", "depth_euclidean,vanishing_point,nonfixated_pose"]
     only = ["--set", "methods=supervised,derived", "--set", "trust.left_out=0"]
-    only += ["--targets", ",".join([*ERROR, "object_detection"])]
     results = run_in_8_gb(runs / "rendered", "--data", runs / "rooms", "--labels", 0, *known, *only)
     for task in ERROR:
         assert error(results, task, "supervised") <= 0.7 * error(results, task, "mean_label")
         assert error(results, task, "derived") <= 1.1 * error(results, task, "supervised")
+
+
+def test_rendered_furniture_is_detected(runs):
+    ttn("data", "render", runs / "furniture", "--size", 128, "--buildings", 40, "--views", 1)
+    known = "autoencoding,denoising,edge_texture,edge_occlusion,vanishing_point,class_object"
+    arguments = ["--data", runs / "furniture", "--targets", "object_detection", "--known", known]
+    only = ["--set", "methods=supervised,ttnet_ls", "--set", "trust.left_out=0"]
+    results = run_in_8_gb(runs / "detection", *arguments, *only)
     learnt, control = (row(results, "object_detection", m) for m in ("supervised", "mean_label"))
     assert learnt["metrics"]["ap50"] > 0.1 + control["metrics"]["ap50"]
-
-
-def test_nyuv2s_ttnet_is_carried_to_the_office_without_target_labels(shared_data, runs):
-    arguments = ["--data", shared_data / "hololens_office", "--labels", 0]
-    arguments += ["--set", "methods=gamma_weighted,ttnet_shuffled", "--set", "trust.left_out=0"]
-    results = run_in_8_gb(runs / "carried", *arguments, "--carry-from", runs / "all")
-    for task in GOALS:
-        found = row(results, task, "ttnet")
-        assert (found["target_labels"], found["examples"]) == (0, 58)
+    assert results["served"] == {"object_detection": "supervised"}
 
 
 def test_real_camera_motion_beats_standing_still(shared_data, runs):
