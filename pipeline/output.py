@@ -25,20 +25,30 @@ _REPLACED = (
 
 
 @contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """Holds `out` for one run. It must not have anyone else's files where a run puts its own."""
+def claimed(out: Path, command: str = "") -> Iterator[None]:
+    """Holds `out` for one run. It must not have anyone else's files where a run puts its own.
+
+    A `command` that writes results.json keeps the folder from the other one that does.
+    """
+    marker = out / RUN_MARKER
     theirs = [name for name in _REPLACED if (out / name).exists()]
-    if theirs and not (out / RUN_MARKER).exists():
+    if theirs and not marker.exists():
         raise InputError(f"{out}: has a {theirs[0]} that ttn did not write; use another --out")
     try:
         out.mkdir(parents=True, exist_ok=True)
-        (out / RUN_MARKER).touch()
+        marker.touch()
         lock = FileLock(out / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(f"{out}: another run is using this folder") from None
     except OSError as error:
         raise InputError(f"{out}: cannot be written to ({error.strerror})") from None
     with lock:
+        if command:
+            if marker.read_text() not in ("", command) and (out / "results.json").exists():
+                raise InputError(
+                    f"{out}: holds results of `ttn {marker.read_text()}`; use another --out"
+                )
+            marker.write_text(command)
         yield
 
 

@@ -49,6 +49,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "study": STUDY_PRESETS["paper"],
         "tsn": TSN_PRESETS["paper"],
+        "ingest": {"max_side": 512},
         "rooms": {"buildings": 2000},
         "model": {
             "space": "full",

@@ -48,7 +48,7 @@ def run(config: Config) -> str:
         plan = _plan(config)
         require_room(plan, Machine.here(plan.cache))
     out = Path(plan.out)
-    with claimed(out), noise_sent_to(out / "run.log"):
+    with claimed(out, "pipeline run"), noise_sent_to(out / "run.log"):
         from pipeline.dag import run_pipeline
         from ttn_keras.report.table import format_results
 

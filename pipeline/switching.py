@@ -44,21 +44,20 @@ def train(config: Config) -> str:
         from pipeline.planning import absolute_paths
 
         names, out = switching_tasks(config), Path(absolute_paths(config)["out"])
-    with claimed(out), noise_sent_to(out / "run.log"):
+    with claimed(out, "tsn train"), noise_sent_to(out / "run.log"):
         from pipeline.preparing import ingest_for
         from ttn_keras.evaluation.switching.experiment import Experiment
         from ttn_keras.report.switching import deliver_switching
         from ttn_keras.report.table import format_results
 
         logging.set_verbosity(logging.INFO)
-        (out / "results.json").unlink(missing_ok=True)  # a failed run must not seem to have one
-        write_document(
-            epath.Path(out / "config.json"), config.model_copy(update={"targets": names})
-        )
         cache, records, facts = ingest_for(config, names)
         settings, whole = config.tsn, config.ingest.max_side
         experiment = Experiment(cache, records, facts, names, settings.network, whole)
         results, version = deliver_switching(
             experiment, settings.training, config.seed, epath.Path(out)
+        )
+        write_document(
+            epath.Path(out / "config.json"), config.model_copy(update={"targets": names})
         )
     return f"{format_results(results)}\nThe model is {version}"

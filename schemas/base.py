@@ -14,7 +14,8 @@ def _split_names(value: Any) -> Any:
     return value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_names), Field(min_length=1)]
+TYPED_AS_A_LIST = BeforeValidator(_split_names)
+Names = Annotated[tuple[str, ...], TYPED_AS_A_LIST, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 

@@ -1,5 +1,7 @@
 """What a run reports: results.json, and the card of each served model."""
 
+from typing import ClassVar
+
 from pydantic import BaseModel
 
 from schemas.tasks import TaskFacts
@@ -66,6 +68,8 @@ class Results(BaseModel):
 
 
 class ModelCard(BaseModel):
+    FILE: ClassVar[str] = "model_card.json"
+
     format: int = 1
     task: str
     unit: str
@@ -79,5 +83,23 @@ class ModelCard(BaseModel):
     given_away_by: list[str]
     note: str
     limits: list[str]
+    model_id: str
+    data_id: str
+
+
+class TaskCard(BaseModel):
+    unit: str
+    target_labels: int
+    validation: dict[str, Metrics]  # of the model, and of the mean label
+    wins_over_mean_label: float | None  # the share of validation images
+
+
+class SwitchingCard(BaseModel):
+    FILE: ClassVar[str] = "tsn_card.json"
+
+    format: int = 1
+    method: str
+    trained_parameters: int
+    tasks: dict[str, TaskCard]
     model_id: str
     data_id: str

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from schemas.base import Settings
+from schemas.base import TYPED_AS_A_LIST, Settings
 
 Method = Literal["tsn", "single_task", "multi_decoder", "task_instance_norm", "task_batch_norm"]
 Code = Literal["orthogonal", "gaussian"]
+CodeLength = Annotated[int, Field(ge=1, le=4096)]
 Counts = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 
@@ -44,7 +45,7 @@ class SwitchingSettings(Settings):
     narrowed_taps: tuple[PositiveInt, ...] = (96, 48, 32, 16)  # () leaves them as they are
     widths: Counts = (64, 48, 32)  # one block after each doubling
     code: Code = "orthogonal"
-    code_length: int = Field(default=100, ge=1, le=4096)
+    code_length: CodeLength = 100
     embedding_layers: PositiveInt = 8
     modulation_deviation: NonNegativeFloat = 1.0  # of the first weights of scales and shifts
 
@@ -83,8 +84,8 @@ class TsnSchedule(Settings):
 
 
 class TsnStudySettings(Settings):
-    code_lengths: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = (20,)  # beside the network's
-    task_counts: Counts = (1, 2, 4, 8, 16)
+    code_lengths: Annotated[tuple[CodeLength, ...], TYPED_AS_A_LIST] = (20,)  # beside the network's
+    task_counts: Annotated[Counts, TYPED_AS_A_LIST] = (1, 2, 4, 8, 16)
     scored_side: int = Field(default=128, ge=32)  # larger test images are shrunk to this
 
 

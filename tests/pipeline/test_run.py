@@ -179,6 +179,13 @@ def test_what_was_assumed_and_skipped_is_said_and_an_anomaly_stops_the_run(tmp_p
     assert "breaks the record schema" in last and "height" in last
 
 
+def test_the_switching_product_leaves_a_runs_folder_alone(out):
+    before = snapshot(out)
+    done = ttn("tsn", "train", "--preset", "smoke", "--out", out, expect=2)
+    assert "holds results of `ttn pipeline run`" in done.stderr
+    assert snapshot(out) == before
+
+
 def test_a_folder_with_someone_elses_results_is_left_alone(tmp_path):
     (tmp_path / "results.json").write_text("mine")
     done = ttn("pipeline", "run", "--preset", "smoke", "--out", tmp_path, expect=2)

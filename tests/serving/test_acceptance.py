@@ -79,7 +79,7 @@ def test_only_a_different_model_gets_a_new_version(tmp_path):
             **blanks,
             **words,
         )
-        push(export, card, serving)
+        push(export, card, serving / "normal")
         assert versions(serving / "normal") == expected
     write_models_config(serving)
     config = text_format.Parse(

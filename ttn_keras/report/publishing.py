@@ -38,7 +38,7 @@ def publish(
             info = read_info(out / "models" / decision.task / decision.method)
             export = exports[decision.task]
             card = model_card(plan, decision.method, info, export, decision.evidence, results)
-            push(export.folder, card, out / "serving")
+            push(export.folder, card, out / "serving" / decision.task)
     write_models_config(out / "serving", rejected=set(plan.targets) - set(results.served))
     meta.save(out)
     write_document(out / "config.json", plan)

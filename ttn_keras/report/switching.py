@@ -2,14 +2,15 @@
 
 from etils import epath
 
-from schemas.results import Results, Row
+from schemas.results import Results, Row, SwitchingCard, TaskCard
 from schemas.tsn import TsnSchedule
 from ttn_keras.data.records import Manifest
 from ttn_keras.evaluation.scoring import Scores
 from ttn_keras.evaluation.switching.experiment import Experiment
 from ttn_keras.evaluation.switching.scoring import MEAN_LABEL
 from ttn_keras.models.switching.network import SwitchingNetwork
-from ttn_keras.serving.switching import SwitchingCard, TaskCard, export_switching, push_switching
+from ttn_keras.serving.pushing import push, write_models_config
+from ttn_keras.serving.switching import MODEL_NAME, export_switching
 from ttn_keras.stored import write_document
 from ttn_keras.training.switching.loop import training_labels
 
@@ -40,7 +41,8 @@ def deliver_switching(
         data_id=experiment.facts.data_id,
     )
     exported = experiment.cache.run("tsn/export", export_switching, trained, experiment.resnet())
-    version = push_switching(exported, card, out / "serving")
+    version = push(exported.folder, card, out / "serving" / MODEL_NAME)
+    write_models_config(out / "serving")
     results = Results(
         served=dict.fromkeys(spec.names, method),
         rows=[_row(n, m, test[n], cards[n]) for n in spec.names for m in (method, MEAN_LABEL)],

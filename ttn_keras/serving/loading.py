@@ -7,12 +7,12 @@ import numpy as np
 import tensorflow as tf
 from etils import epath
 
-from schemas.results import ModelCard
+from schemas.results import ModelCard, SwitchingCard
 from schemas.tasks import TaskFacts
 from ttn_keras.errors import InputError
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.serving.export import input_names, serving_function
-from ttn_keras.serving.pushing import CARD, versions
+from ttn_keras.serving.pushing import versions
 from ttn_keras.stored import read_document
 from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.task import Task
@@ -40,17 +40,24 @@ def load_model(path: epath.PathLike) -> LoadedModel:
     folder = epath.Path(path)
     if numbers := versions(folder):
         folder /= str(numbers[-1])
-    if (folder / CARD).exists():
+    if (folder / ModelCard.FILE).exists():
         return _load_export(folder)
     if (folder / "model.json").exists():
         return _load_built(folder)
+    if (folder / SwitchingCard.FILE).exists():
+        raise InputError(
+            f"{path}: a model of `ttn tsn train`, whose scores are in its results.json"
+        )
     raise InputError(
         f"{path}: not a model; give OUT/serving/<task>/<version> or OUT/models/<task>/<method>"
     )
 
 
 def _load_export(folder: epath.Path) -> LoadedModel:
-    card, loaded = read_document(folder / CARD, ModelCard), tf.saved_model.load(str(folder))
+    card, loaded = (
+        read_document(folder / ModelCard.FILE, ModelCard),
+        tf.saved_model.load(str(folder)),
+    )
     task = task_named(card.task, card.task_facts)
     has_confidence = "with_confidence" in loaded.signatures
     key = "with_confidence" if has_confidence else "serving_default"

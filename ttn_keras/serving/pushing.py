@@ -5,10 +5,8 @@ from collections.abc import Collection
 
 from etils import epath
 
-from schemas.results import ModelCard
+from schemas.results import ModelCard, SwitchingCard
 from ttn_keras.stored import atomically, copy_folder, read_document, write_document
-
-CARD = "model_card.json"
 
 
 def versions(task_folder: epath.Path) -> list[int]:
@@ -16,18 +14,19 @@ def versions(task_folder: epath.Path) -> list[int]:
     return sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
 
 
-def push(saved_model: epath.Path, card: ModelCard, serving: epath.Path) -> epath.Path:
+def push(
+    saved_model: epath.Path, card: ModelCard | SwitchingCard, folder: epath.Path
+) -> epath.Path:
     """Adds a version, which appears whole or not at all, unless the newest is this very model."""
-    folder = serving / card.task
     newest = max(versions(folder), default=0)
-    newest_card = folder / str(newest) / CARD
-    if newest_card.exists() and read_document(newest_card, ModelCard).model_id == card.model_id:
-        write_document(newest_card, card)
-        return newest_card.parent
+    stored = folder / str(newest) / card.FILE
+    if stored.exists() and read_document(stored, type(card)).model_id == card.model_id:
+        write_document(stored, card)
+        return stored.parent
     version = folder / str(newest + 1)
     with atomically(version) as draft:
         copy_folder(saved_model, draft)
-        write_document(draft / CARD, card)
+        write_document(draft / card.FILE, card)
     return version
 
 

@@ -4,38 +4,16 @@ import functools
 from collections.abc import Callable
 
 import tensorflow as tf
-from etils import epath
-from pydantic import BaseModel
 
-from schemas.results import Metrics
 from ttn_keras.cache import Output, Result
 from ttn_keras.models.switching.network import SwitchingNetwork
 from ttn_keras.models.switching.resnet import FrozenStages
 from ttn_keras.serving.decoding import decode_photos
-from ttn_keras.serving.pushing import versions, write_models_config
-from ttn_keras.stored import atomically, copy_folder, read_document, write_document
 from ttn_keras.tasks.task import Task
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.switching.inputs import resnet_weights
 
 MODEL_NAME = "tsn"
-_CARD = "tsn_card.json"
-
-
-class TaskCard(BaseModel):
-    unit: str
-    target_labels: int
-    validation: dict[str, Metrics]  # of the model, and of the mean label
-    wins_over_mean_label: float | None  # the share of validation images
-
-
-class SwitchingCard(BaseModel):
-    format: int = 1
-    method: str
-    trained_parameters: int
-    tasks: dict[str, TaskCard]
-    model_id: str
-    data_id: str
 
 
 def export_switching(out: Output, trained: Result, resnet: Result) -> None:
@@ -73,16 +51,3 @@ def export_switching(out: Output, trained: Result, resnet: Result) -> None:
     module.weights = list(predict.get_concrete_function().variables)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, str(out.folder), functions, options)
-
-
-def push_switching(saved_model: Result, card: SwitchingCard, serving: epath.Path) -> epath.Path:
-    """Adds a version, unless the newest is this very model, and lists it for TF Serving."""
-    folder = serving / MODEL_NAME
-    newest = max(versions(folder), default=0)
-    version = folder / str(newest)
-    if not (version / _CARD).exists() or read_document(version / _CARD, SwitchingCard) != card:
-        with atomically(version := folder / str(newest + 1)) as draft:
-            copy_folder(saved_model.folder, draft)
-            write_document(draft / _CARD, card)
-    write_models_config(serving)
-    return version
