@@ -53,7 +53,8 @@ def summarise(tables: Sequence[pd.DataFrame]) -> str:
         f"Note{_where(rows, everything)}: {note}"
         for note, rows in noted[noted.note != ""].groupby("note", sort=False)
     ]
-    title = f"Mean ± standard deviation over seeds {seeds}"
+    several = everything.seed.nunique() > 1
+    title = f"Mean ± standard deviation over seeds {seeds}" if several else f"Seed {seeds} alone"
     return "\n\n".join(filter(None, [title, *map(_table_of_means, shown), "\n".join(notes)]))
 
 
