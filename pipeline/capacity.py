@@ -41,6 +41,7 @@ _FOR_MEMORY = {
     "zero-label models": "rendered.batch_size, fit.batch_size or model.image_size",
     "labelled models": "fit.batch_size, few_shot.batch_size or model.image_size",
 }
+_TRAINED = tuple(_FOR_MEMORY)  # the stages that each seed of a study repeats
 _FOR_MODELS = "the model's widths, or the number of targets or methods"
 
 Stages = Mapping[str, Work]
@@ -67,19 +68,21 @@ class Machine(NamedTuple):
         return _memory(work) - self.has_gpu * work.device_memory
 
 
-def estimate(plan: Plan, *, count_labels: bool = True) -> Stages:
+def estimate(plan: Plan, seeds: int = 1, *, count_labels: bool = True) -> Stages:
     """Counting labels may open files. Without it, every image is taken to have every label."""
     data = OPENED[plan.facts.data_id] if plan.data else DemoOutline(plan.demo)
     pool = sum(map(data.size, POOL))
     needs = Needs(plan, data, lambda task: data.count(task, *POOL) if count_labels else pool)
-    return needs.by_stage()
+    return {
+        name: work * seeds if name in _TRAINED else work for name, work in needs.by_stage().items()
+    }
 
 
-def require_room(plan: Plan, machine: Machine) -> None:
-    stages = estimate(plan, count_labels=False)
+def require_room(plan: Plan, machine: Machine, seeds: int = 1) -> None:
+    stages = estimate(plan, seeds, count_labels=False)
     whole = total(stages.values())
     if whole.disk > machine.free_disk or _memory(whole) > machine.memory:
-        stages = estimate(plan)
+        stages = estimate(plan, seeds)
         if reason := shortfall(plan, stages, machine):
             raise InputError(reason)
     if (memory := max(map(machine.memory_for, stages.values()))) > machine.memory:

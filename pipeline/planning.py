@@ -37,8 +37,7 @@ def make_plan(config: Config) -> Plan:
     targets = config.targets or data.default_targets(asked)
     old = read_plan(config.carry_from) if config.carry_from else None
     usual = carried_known(old, data, targets) if old else data.usual_known(targets)
-    listed = (task for name in asked for task in (usual if name == _ALL else [name]))
-    known = tuple(dict.fromkeys(listed)) or usual[: config.most_known]
+    known = choose_known(config, usual)
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))
     if both := [name for name in known if name in targets]:
         raise InputError(f"{both[0]} cannot be both known and a target")
@@ -75,6 +74,13 @@ def make_plan(config: Config) -> Plan:
         some = ", ".join(f"{a} to {b}" for a, b in unrated[:_UNRATED_PAIRS_SHOWN])
         say(f"No vote rates {len(unrated)} of the needed pairs, such as {some}.")
     return Plan.model_validate(dict(config) | filled | {"facts": facts.model_copy(update=found)})
+
+
+def choose_known(config: Config, usual: tuple[str, ...]) -> tuple[str, ...]:
+    """The tasks that the user names, where "all" is every usual one, or else the first of those."""
+    asked = expand_sets(config.known or ())
+    listed = (task for name in asked for task in (usual if name == _ALL else [name]))
+    return tuple(dict.fromkeys(listed)) or usual[: config.most_known]
 
 
 def require_among(what: str, names: Iterable[str], choices: Collection[str]) -> None:

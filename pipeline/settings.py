@@ -10,7 +10,7 @@ import pydantic
 import yaml
 from etils import epath
 
-from pipeline.presets import PRESETS
+from pipeline.presets.runs import PRESETS
 from schemas.config import Config
 from schemas.tasks import OwnTask
 from ttn_keras.errors import InputError

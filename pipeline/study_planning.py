@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from components.preparation import ingest, render_rooms
-from pipeline.planning import make_plan, require_among
+from pipeline.planning import choose_known, make_plan, require_among
 from pipeline.preparing import ingest_for
 from pipeline.survey import Survey
 from pipeline.switching import switching_tasks
@@ -14,7 +14,7 @@ from ttn_keras.errors import InputError
 from ttn_keras.progress import say
 from ttn_keras.studies.lab import Lab
 from ttn_keras.studies.rows import ALL
-from ttn_keras.tasks.registry import KNOWN_SETS
+from ttn_keras.tasks.registry import KNOWN_SETS, expand_sets
 
 
 class StudyPlanner:
@@ -22,9 +22,11 @@ class StudyPlanner:
 
     def __init__(self, config: Config) -> None:
         fewer = {"most_known": min(config.most_known, config.study.most_known)}
-        self._config = config if config.carry_from else config.model_copy(update=fewer)
+        self._config = config.model_copy(
+            update={"labels": "all"} | ({} if config.carry_from else fewer)
+        )
         self._data = Survey(self._config)
-        self._asked = tuple(t for n in config.known or () for t in KNOWN_SETS.get(n, [n]))
+        self._asked = expand_sets(config.known or ())
 
     def count(self, task: str) -> int:
         return self._data.labelled(task, *POOL)
@@ -58,9 +60,7 @@ class StudyPlanner:
 
     def known_for(self, targets: Sequence[str]) -> tuple[str, ...]:
         require_among("task", targets, self._data.tasks)
-        usual = self._data.usual_known(targets)
-        listed = (task for name in self._asked for task in (usual if name == ALL else [name]))
-        return tuple(dict.fromkeys(listed)) or usual[: self._config.most_known]
+        return choose_known(self._config, self._data.usual_known(targets))
 
     def plan(
         self, known: Sequence[str] = (), targets: Sequence[str] = (), scored: bool = True

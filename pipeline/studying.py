@@ -43,7 +43,7 @@ def run_study(name: str, config: Config) -> str:
         files.require_ours()
         study = STUDIES[name](settled, StudyPlanner(settled))
         for plan in study.plans:
-            require_room(plan, Machine.here(plan.cache))
+            require_room(plan, Machine.here(plan.cache), config.study.seeds)
     with claimed(out), noise_sent_to(out / "run.log"):
         logging.set_verbosity(logging.INFO)
         frame, picture = pd.DataFrame(study.rows()), io.BytesIO()

@@ -1,6 +1,6 @@
 """The shapes of the `full` parameter space. The default depths are the TTNet paper's."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
@@ -30,24 +30,3 @@ class ChunkedSettings(Settings):
     common_convolutions: int = Field(default=15, ge=2)
     channels: PositiveInt = 16
     chunk: PositiveInt = 1024  # windows at a time. It sets the memory, and not the result
-
-
-PAPER_NETWORK: dict[str, Any] = {
-    "width": 64,
-    "pixel_widths": [1024, 1024, 512, 256, 256, 128, 128, 64, 64, 32, 32, 16, 32, 16],
-    "image_widths": [2048],
-    "pair_widths": [2048, 2048],
-}
-SMALL_NETWORK: dict[str, Any] = {
-    "width": 4,
-    "blocks": [1, 1, 1, 1],
-    "pixel_widths": [16, 16, 8, 8],
-    "image_widths": [16],
-    "pair_widths": [16, 16],
-}
-SMALL_TTNET: dict[str, Any] = {
-    "branch_convolutions": 2,
-    "branch_dense": 1,
-    "common_convolutions": 2,
-    "channels": 8,
-}

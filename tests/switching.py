@@ -4,9 +4,10 @@ import sys
 
 import tensorflow as tf
 
+from pipeline.presets.tsn import TSN_PRESETS
 from schemas.config import DataFacts
 from schemas.tasks import TaskFacts
-from schemas.tsn import TSN_PRESETS, ResNetSettings, TsnSchedule, TsnSettings
+from schemas.tsn import ResNetSettings, TsnSchedule, TsnSettings
 from tests.stages import write_records
 from ttn_keras.cache import StageCache
 from ttn_keras.data.sources.detect import open_source

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from pipeline.presets.tsn import TSN_PRESETS
 from schemas.tasks import TaskFacts
-from schemas.tsn import TSN_PRESETS, TsnSettings
+from schemas.tsn import TsnSettings
 from tests.switching import SMOKE
 from ttn_keras.errors import InputError
 from ttn_keras.models.switching.decoder import channel_pooling, doubled

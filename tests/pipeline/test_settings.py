@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.presets import PRESETS
+from pipeline.presets.runs import PRESETS
 from pipeline.settings import load_config
 from ttn_keras.errors import InputError
 

@@ -8,12 +8,12 @@ from etils import epath
 
 from pipeline.settings import load_config
 from pipeline.switching import switching_tasks, train
+from schemas.results import SwitchingCard
 from tests.folders import write_rgbd_folder
 from tests.published import HEIGHT, WIDTH, write_pascal
 from tests.runs import read_results, row
-from ttn_keras.cache import Result
 from ttn_keras.errors import InputError
-from ttn_keras.serving.switching import SwitchingCard, push_switching
+from ttn_keras.serving.pushing import push
 
 PASCAL = ["edge_semantic", "segment_semantic", "human_parts", "normal", "saliency"]
 
@@ -68,14 +68,12 @@ def test_the_saved_model_takes_any_size_or_bytes_and_names_its_tasks(served):
 
 
 def test_only_a_new_model_becomes_a_new_version(tmp_path):
-    (tmp_path / "model").mkdir()
-    model, serving = Result(epath.Path(tmp_path / "model")), epath.Path(tmp_path / "serving")
+    (model := epath.Path(tmp_path / "model")).mkdir()
     cards = (
         SwitchingCard(method="tsn", trained_parameters=1, tasks={}, model_id=id_, data_id="")
         for id_ in "aab"
     )
-    assert [push_switching(model, card, serving).name for card in cards] == ["1", "1", "2"]
-    assert 'name: "tsn"' in (serving / "models.config").read_text()
+    assert [push(model, card, model.parent / "tsn").name for card in cards] == ["1", "1", "2"]
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.figure import Figure
 
+from schemas.config import MEASURED
 from ttn_keras.errors import InputError
 from ttn_keras.evaluation.ransac import RANSAC
 from ttn_keras.methods.method import Workshop
@@ -12,7 +13,7 @@ from ttn_keras.studies.lab import Lab, zero_label_entries
 from ttn_keras.studies.plots import add_legend, by_task, draw_lines, grid
 from ttn_keras.studies.rows import Row, win_rate_over
 from ttn_keras.studies.study import Study
-from ttn_keras.tasks.registry import KNOWN_SETS
+from ttn_keras.tasks.registry import KNOWN_SETS, expand_sets
 
 _RIVALS = "supervised", "mean_label", RANSAC
 
@@ -21,10 +22,15 @@ class KnownSets(Study):
     can_be_carried = False
 
     def check(self) -> None:
+        if self.config.votes == MEASURED:
+            raise InputError(
+                "votes: a Γ measured on all the sets' labels would reach each set; "
+                "choose a file or the default"
+            )
         self.sets: dict[str, tuple[str, ...]] = {}
         own = ["+".join(self.planner.known_for(self.config.targets or ()))]
         for text in [*self.settings.known_sets, *(own if self.config.known else ())]:
-            names = tuple(dict.fromkeys(t for n in text.split("+") for t in KNOWN_SETS.get(n, [n])))
+            names = expand_sets(text.split("+"))
             if len(names) < 2:
                 raise InputError(
                     f"study.known_sets: {text!r} is not a set; choose from "

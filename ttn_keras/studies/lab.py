@@ -125,7 +125,7 @@ class Lab:
         def measured(name: str, setting: str) -> Iterable[tuple[str, float]]:
             rates = scores.win_rates[name]
             rivals = {
-                e.method: e.name for own in (setting, "") for e in entries if e.setting == own
+                e.method: e.name for own in ("", setting) for e in entries if e.setting == own
             }
             rivals[RANSAC] = RANSAC
             wins = {win_rate_over(m): rates[rival] for m, rival in rivals.items() if rival in rates}

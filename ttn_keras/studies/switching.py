@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ttn_keras.models.task_embedding import orthogonal_codes
 from ttn_keras.studies.rows import ALL, Row
 from ttn_keras.studies.study import Study
-from ttn_keras.studies.tsn import tsn_figure, tsn_rows
+from ttn_keras.studies.tsn import code_lengths, tsn_figure, tsn_rows
 
 
 class Switching(Study):
@@ -15,6 +16,7 @@ class Switching(Study):
 
     def check(self) -> None:
         self._tasks = self.planner.switching_tasks()
+        orthogonal_codes(len(self._tasks), code_lengths(self.config.tsn)[0])  # refuses a short one
 
     def rows(self) -> Iterator[Row]:
         data = self.planner.open_records(self._tasks)

@@ -42,6 +42,8 @@ class Targets(Study):
                     *(n for n in known if n not in (_REPLACED, _CLASSIFICATION)),
                     _CLASSIFICATION,
                 )
+            else:
+                say(f"The data has no {_CLASSIFICATION} labels, so {_REPLACED} stays known.")
             self.plans.append(self.planner.plan(known, [_DETECTION]))
         for plan in self.plans:
             say(f"Known for {', '.join(plan.targets)}: {', '.join(plan.known)}")

@@ -15,11 +15,15 @@ from ttn_keras.errors import InputError
 from ttn_keras.evaluation.switching.experiment import Experiment
 from ttn_keras.evaluation.switching.scoring import MEAN_LABEL
 from ttn_keras.metrics.multi_task import drop, mean_drop
-from ttn_keras.models.switching.network import SwitchingNetwork, require_switchable
+from ttn_keras.models.switching.network import SwitchingNetwork
 
 TidyRow = dict[str, str | float]
 
 _ALL = "all"
+
+
+def code_lengths(settings: TsnSettings) -> list[int]:
+    return sorted({settings.network.code_length, *settings.study.code_lengths})
 
 
 def tsn_rows(
@@ -38,10 +42,8 @@ def tsn_rows(
     codes = {
         (code, length): experiment.spec(method="tsn", code=code, code_length=length)
         for code in get_args(Code)
-        for length in sorted({size.code_length, *study.code_lengths})
+        for length in code_lengths(settings)
     }
-    for spec in codes.values():
-        require_switchable(spec.tasks, spec.settings)
 
     def measure(title: str, trained: Result | None) -> dict[str, Metrics]:
         scores = experiment.score(f"{title}-seed{seed}", "test", trained, trained is None)

@@ -1,10 +1,10 @@
-"""Named sizes of a run. Each lists what it changes from the defaults in `schemas.config`."""
+"""Every preset, whole."""
 
 from typing import Any
 
-from schemas.full import PAPER_NETWORK, SMALL_NETWORK, SMALL_TTNET
-from schemas.study import STUDY_PRESETS
-from schemas.tsn import TSN_PRESETS
+from pipeline.presets.full import PAPER_NETWORK, SMALL_NETWORK, SMALL_TTNET
+from pipeline.presets.study import STUDY_PRESETS
+from pipeline.presets.tsn import TSN_PRESETS
 
 PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {

@@ -1,0 +1,1 @@
+"""Named sizes. Each lists what it changes from the defaults in `schemas`."""
