@@ -110,7 +110,7 @@ def test_every_target_is_learnt_on_unseen_rendered_buildings(runs):
 
 
 def test_rendered_furniture_is_detected(runs):
-    ttn("data", "render", runs / "furniture", "--size", 128, "--buildings", 40, "--views", 1)
+    ttn("data", "render", runs / "furniture", "--size", 128, "--buildings", 28, "--views", 2)
     known = "autoencoding,denoising,edge_texture,edge_occlusion,vanishing_point,class_object"
     arguments = ["--data", runs / "furniture", "--targets", "object_detection", "--known", known]
     only = ["--set", "methods=supervised,ttnet_ls", "--set", "trust.left_out=0"]

@@ -32,4 +32,4 @@ class PointMatching(Task):
         return label
 
     def picture(self, value: np.ndarray, image: np.ndarray, camera: Intrinsics) -> np.ndarray:
-        return captioned(image, [f"same {value[0]:.0%}"])
+        return captioned(image, ["same", f"{value[0]:.0%}"])
