@@ -65,12 +65,14 @@ def test_the_tutorial_on_nyuv2(shared_data, tmp_path, monkeypatch):
     data = shared_data / "nyuv2"
     for folder, split, every in ("photos", "train", 8), ("more", "test", 3):
         Path(folder).mkdir()
-        for count, id_ in enumerate((data / f"{split}.txt").read_text().split()[::every]):
+        ids = (data / f"{split}.txt").read_text().split()[::every]
+        floors = {n: np.asarray(Image.open(data / f"labels/{n}.png")) == NYU_FLOOR for n in ids}
+        with_floor = [id_ for id_ in ids if floors[id_].mean() > 0.05]
+        for id_ in ids:
             shutil.copy(data / f"rgb/{id_}.jpg", folder)
-            if count % 10 == 0 or folder == "more":
-                floor = np.asarray(Image.open(data / f"labels/{id_}.png")) == NYU_FLOOR
-                save(Path(folder, f"floor_masks/{id_}.png"), np.uint8(255 * floor))
-    learnt, control = follow_the_tutorial()
+        for id_ in ids if folder == "more" else with_floor[:: len(with_floor) // 10][:10]:
+            save(Path(folder, f"floor_masks/{id_}.png"), np.uint8(255 * floors[id_]))
+    learnt, control = follow_the_tutorial("--set", "known=autoencoding,edge_texture")
     print(f"mIoU {learnt:.3f} against {control:.3f}")
     assert learnt > control + 0.1
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from etils import epath
@@ -13,6 +15,7 @@ from ttn_keras.errors import InputError
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.acceptance import Verdict, choose_model
 from ttn_keras.serving.pushing import push, versions, write_models_config
+from ttn_keras.training import prediction
 from ttn_keras.training.prediction import gather_evidence
 
 
@@ -89,3 +92,10 @@ def test_only_a_different_model_gets_a_new_version(tmp_path):
     assert (entry.name, entry.base_path) == ("normal", str(serving / "normal"))
     write_models_config(serving, rejected=["normal"])
     assert "normal" not in (serving / "models.config").read_text()
+
+
+def test_one_exact_hit_of_the_mean_label_does_not_outweigh_a_steady_lead(monkeypatch):
+    own, control = [0.001, *np.linspace(0.04, 0.06, 9)], [0, *np.linspace(0.12, 0.18, 9)]
+    monkeypatch.setattr(prediction, "example_errors", lambda errors, *_: np.array(errors))
+    fit = SimpleNamespace(mean=lambda: control)
+    assert gather_evidence([(own, fit, None)], None, "ten masks").beats_mean_label

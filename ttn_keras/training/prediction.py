@@ -17,6 +17,7 @@ from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.spaces import space_of
 
 _SMALLEST_ERROR = 1e-6
+_SMALLEST_SHARE = 0.05  # of the mean label's mean error
 
 
 class _Runner:
@@ -73,8 +74,10 @@ def gather_evidence(
         mean_errors += example_errors(fit.mean(), inputs, held).tolist()
     if len(errors) < 2:
         return None
-    # Errors are skewed, so the test is on their logarithms.
-    own, control = np.log(np.maximum([errors, mean_errors], _SMALLEST_ERROR))
+    # Errors are skewed, so the test is on their logarithms. The floor keeps an example that one
+    # side gets exactly right, such as an empty mask, from outweighing all the others.
+    floor = max(_SMALLEST_ERROR, _SMALLEST_SHARE * float(np.mean(mean_errors)))
+    own, control = np.log(np.maximum([errors, mean_errors], floor))
     return Evidence(
         p_value=np.nan_to_num(stats.ttest_rel(own, control, alternative="less").pvalue, nan=1.0),
         source=source,
