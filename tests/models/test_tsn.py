@@ -6,7 +6,7 @@ from schemas.config import ModelSettings
 from tests.stages import SPEC
 from ttn_keras.models.frontend import feature_moments
 from ttn_keras.models.task_embedding import orthogonal_codes
-from ttn_keras.models.tsn import TaskSwitchingNetwork
+from ttn_keras.models.tsn import Prediction, TaskSwitchingNetwork
 from ttn_keras.models.ttnet import vote_weights, weighted_mean
 from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.tasks.registry import all_tasks
@@ -90,3 +90,8 @@ def test_a_triplet_is_its_three_pairs(network):
     (a, b, c), theta = random_batch(network, triplet)
     pairs = [network.run(pair, views, theta).raw for views in ([a, b], [a, c], [b, c])]
     np.testing.assert_allclose(network.run(triplet, [a, b, c], theta).raw, np.hstack(pairs))
+
+
+def test_one_huge_error_pulls_on_doubt_no_harder_than_a_large_one():
+    surprise = Prediction(raw=None, doubt=np.float32(0.5)).surprise(np.float32([1, 3, 300]))
+    np.testing.assert_allclose(surprise, [0.25, 6.25, 6.25])

@@ -37,8 +37,9 @@ def follow_the_tutorial(*settings):
     results = read_results(Path("floor_run"))
     assert results["served"] == {"floor": "supervised"}
     assert row(results, "floor", "supervised")["target_labels"] == 10
+    use = USE_THE_MODEL.replace("0002", min(Path("photos").glob("*.jpg")).stem)
     check = "assert is_floor.shape == photo.shape[:2]"
-    subprocess.run([sys.executable, "-I", "-c", USE_THE_MODEL + check], check=True)
+    subprocess.run([sys.executable, "-I", "-c", use + check], check=True)
     scored = ttn("evaluate", "floor_run/serving/floor", "--data", "more", "--json")
     return [found["metrics"]["miou"] for found in json.loads(scored.stdout)["rows"]]
 

@@ -21,6 +21,7 @@ from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.task import Kind, Task
 from ttn_keras.tasks.tensors import Tensor
 
+_MOST_DOUBT = 3.0
 _PER_PIXEL = tuple(kind for kind in Kind if kind.per_pixel)
 
 
@@ -55,6 +56,10 @@ class Prediction(NamedTuple):
 
     raw: Tensor
     doubt: Tensor
+
+    def surprise(self, errors: Tensor) -> Tensor:
+        """Doubt's own loss. Uncapped, it would drown a loss that sits on a few pixels."""
+        return ops.square(self.doubt - ops.stop_gradient(ops.minimum(errors, _MOST_DOUBT)))
 
     def confidence(self) -> Tensor:
         """One number for each example, up to 1, and higher where the error should be lower."""
@@ -153,7 +158,7 @@ class TaskSwitchingNetwork(keras.layers.Layer):
     def encoder_weights(self) -> list[keras.Variable]:
         """The shared weights up to the taps, whose own part of θ is θ_E."""
         taps = [self.first_level.tap, *(x.tap for x in (*self.coarse_levels, *self.fine_levels))]
-        return [v for layer in (self.encoder, *taps) for v in layer.weights]
+        return self.encoder.weights + [variable for tap in taps for variable in tap.weights]
 
     def _forward(self, kind: Kind, images: Sequence[Stored], theta: Tensor) -> list[Tensor]:
         """The head's output for the one image, or for each pair among several."""

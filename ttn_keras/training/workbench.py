@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-from keras import ops
 
 from ttn_keras.data.examples import Batch
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
@@ -38,12 +37,11 @@ class Workbench:
 
     def _losses(self, name: str, batch: Batch) -> dict[str, Tensor]:
         task = self.network.spec.task(name)
-        raw, doubt = self.network.run(task, batch["images"], batch["theta"])
-        errors, valid = task.errors(raw, batch["label"])
+        prediction = self.network.run(task, batch["images"], batch["theta"])
+        errors, valid = task.errors(prediction.raw, batch["label"])
         loss = own = mean_over_valid(errors, valid)
         if "doubting" in batch:
-            surprise = ops.square(doubt - ops.stop_gradient(errors))
-            loss = own + batch["doubting"] * mean_over_valid(surprise, valid)
+            loss = own + batch["doubting"] * mean_over_valid(prediction.surprise(errors), valid)
         return {"loss": loss, "task": own}
 
     def steer(self, task: str, batch: Batch, thetas: Tensor) -> tuple[float, np.ndarray]:

@@ -17,9 +17,9 @@ from ttn_keras.training.trainer import Gradients, Updater, strategy
 
 def _losses(network: TaskNetwork, name: str, batch: Batch, theta: Tensor) -> dict[str, Tensor]:
     task = network.spec.task(name)
-    raw, doubt = network.run(task, batch["images"], theta)
-    errors, valid = task.errors(raw, batch["label"])
-    surprise = keras.ops.square(doubt - keras.ops.stop_gradient(errors))
+    prediction = network.run(task, batch["images"], theta)
+    errors, valid = task.errors(prediction.raw, batch["label"])
+    surprise = prediction.surprise(errors)
     return {"task": mean_over_valid(errors, valid), "surprise": mean_over_valid(surprise, valid)}
 
 
