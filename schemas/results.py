@@ -43,6 +43,7 @@ class Decision(BaseModel):
     served: bool
     reason: str
     evidence: Evidence | None = None
+    kept_version: int | None = None  # the served version that it was worse than, which stays
 
 
 class LeftOut(BaseModel):

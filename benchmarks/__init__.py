@@ -1,0 +1,1 @@
+"""Timings beside baselines; see docs/speed.md."""
