@@ -11,9 +11,14 @@ from schemas.config import Config, DataFacts
 from ttn_keras.cache import Result, StageCache
 
 
-def ingest_for(config: Config, names: Sequence[str]) -> tuple[StageCache, Result, DataFacts]:
-    """Ingests the data with these tasks' labels, which it must have."""
-    data, paths = Survey(config), absolute_paths(config)
+def ingest_for(
+    config: Config, names: Sequence[str], survey: Survey | None = None
+) -> tuple[StageCache, Result, DataFacts]:
+    """Ingests the data with these tasks' labels, which it must have.
+
+    A `survey` of the same data saves listing, counting and hashing it again.
+    """
+    data, paths = survey or Survey(config), absolute_paths(config)
     require_among("task", names, data.tasks)
     for name in names:
         data.require_labels(name, "train")
