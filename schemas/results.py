@@ -102,5 +102,6 @@ class SwitchingCard(BaseModel):
     method: str
     trained_parameters: int
     tasks: dict[str, TaskCard]
+    task_facts: TaskFacts
     model_id: str
     data_id: str

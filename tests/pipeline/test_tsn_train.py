@@ -70,7 +70,9 @@ def test_the_saved_model_takes_any_size_or_bytes_and_names_its_tasks(served):
 def test_only_a_new_model_becomes_a_new_version(tmp_path):
     (model := epath.Path(tmp_path / "model")).mkdir()
     cards = (
-        SwitchingCard(method="tsn", trained_parameters=1, tasks={}, model_id=id_, data_id="")
+        SwitchingCard(
+            method="tsn", trained_parameters=1, tasks={}, task_facts={}, model_id=id_, data_id=""
+        )
         for id_ in "aab"
     )
     assert [push(model, card, model.parent / "tsn").name for card in cards] == ["1", "1", "2"]

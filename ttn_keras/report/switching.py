@@ -37,6 +37,7 @@ def deliver_switching(
         method=method,
         trained_parameters=SwitchingNetwork(spec).parameters_for(spec.settings, len(cards)),
         tasks=cards,
+        task_facts=spec.facts,
         model_id=trained.cache_key,
         data_id=experiment.facts.data_id,
     )

@@ -43,7 +43,14 @@ def export_switching(out: Output, trained: Result, resnet: Result) -> None:
 
         return tf.function(call, [spec, name_spec], autograph=False).get_concrete_function()
 
+    @tf.function(input_signature=[pixels], autograph=False)
+    def all_tasks(image: Tensor) -> dict[str, Tensor]:
+        raws = network.run_all(frozen.store(frozen.square(image)))
+        size = tf.unstack(tf.shape(image)[1:3])
+        return {task.name: task.present(raws[task.name], size) for task in network.spec.tasks}
+
     functions = {
+        "all_tasks": all_tasks.get_concrete_function(),
         "serving_default": signature(pixels, tf.identity),
         "serving_bytes": signature(tf.TensorSpec((None,), tf.string, "image"), decode_photos),
     }

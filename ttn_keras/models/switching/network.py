@@ -115,6 +115,17 @@ class SwitchingNetwork(keras.layers.Layer):
         decoder = self.decoders[task % len(self.decoders)]
         return decoder(taps, theta, task=task, channels=self._channels[task], training=training)
 
+    def run_all(self, stored: Stored) -> dict[str, Tensor]:
+        """Every task's raw values, from one pass through all that the tasks share."""
+        taps = [encoder(stored) for encoder in self.encoders]
+        thetas = self.switch(np.eye(len(self.spec.names), dtype=np.float32))
+        return {
+            name: self.decoders[task % len(self.decoders)](
+                taps[task % len(taps)], thetas[task, None], task=task, channels=self._channels[task]
+            )
+            for task, name in enumerate(self.spec.names)
+        }
+
     def parameters_for(self, settings: SwitchingSettings, tasks: int) -> int:
         """The trainable parameters that a method of this size has for this many tasks."""
         encoders, decoders = _copies(settings, tasks)
