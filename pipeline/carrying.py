@@ -7,11 +7,21 @@ from pipeline.survey import Survey
 from schemas.config import Config, Plan
 from ttn_keras.errors import InputError
 from ttn_keras.training.carrying import REPLACED, REPLACEMENT
+from ttn_keras.training.spaces import space_of
 
 
 def learnt_by(old: Plan) -> list[str]:
     """Every task that its trunk has learnt from, in it or in a run that it carried."""
     return list(dict.fromkeys([*old.facts.carried_known, *old.known]))
+
+
+def require_carriable(config: Config, old: Plan) -> None:
+    for model in config.model, old.model:
+        if not space_of(model).can_be_carried:
+            raise InputError(
+                f"--carry-from: the {model.space} space has no shared trunk to carry; "
+                f"both this run and {config.carry_from} need model.space=task"
+            )
 
 
 def carried_known(old: Plan, data: Survey, targets: Sequence[str]) -> tuple[str, ...]:

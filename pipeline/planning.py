@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from etils import epath
 
-from pipeline.carrying import carried_known, carried_settings, learnt_by
+from pipeline.carrying import carried_known, carried_settings, learnt_by, require_carriable
 from pipeline.settings import unknown
 from pipeline.survey import Survey
+from schemas.base import Settings
 from schemas.config import MEASURED, Config, ModelSettings, Plan
-from schemas.tasks import OwnTask
 from ttn_keras.correlation.gamma import load_gamma
 from ttn_keras.data.sources.files import images_under
 from ttn_keras.errors import InputError
@@ -21,21 +21,26 @@ from ttn_keras.stored import RUN_MARKER
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks, expand_sets
 from ttn_keras.training.carrying import read_plan
 
+Group = TypeVar("Group", bound=Settings)
+
 _ALL = "all"
 _ALWAYS_BUILT = ("ttnet", "mean_label")
 _UNRATED_PAIRS_SHOWN = 3
 
 
-def make_plan(config: Config) -> Plan:
+def make_plan(config: Config, survey: Survey | None = None) -> Plan:
+    """`survey` saves listing the data again."""
     names = list({**all_tasks(), **config.tasks})
     asked = expand_sets(config.known or ())
     require_among("task", asked, [*names, *KNOWN_SETS, _ALL])
     require_among("task", config.targets or (), names)
     require_among("method", config.methods or (), METHODS)
     gamma = load_gamma(config.votes_file, names)
-    data = Survey(config)
+    data = survey or Survey(config)
     targets = config.targets or data.default_targets(asked)
     old = read_plan(config.carry_from) if config.carry_from else None
+    if old:
+        require_carriable(config, old)
     usual = carried_known(old, data, targets) if old else data.usual_known(targets)
     known = choose_known(config, usual)
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))
@@ -100,11 +105,15 @@ def absolute_paths(config: Config) -> dict[str, Any]:
     }
     paths = {name: _absolute(path) for name, path in given.items() if path}
     _check_folders(paths)
-    return paths | {"tasks": {n: _with_absolute_code(own) for n, own in config.tasks.items()}}
+    return paths | {
+        "tasks": {name: _with_absolute(own, "python") for name, own in config.tasks.items()},
+        "study": _with_absolute(config.study, "affinities"),
+    }
 
 
-def _with_absolute_code(own: OwnTask) -> OwnTask:
-    return own.model_copy(update={"python": _absolute(own.python)}) if own.python else own
+def _with_absolute(settings: Group, name: str) -> Group:
+    path = getattr(settings, name)
+    return settings.model_copy(update={name: _absolute(path)}) if path else settings
 
 
 def _check_folders(paths: dict[str, str]) -> None:
@@ -124,7 +133,7 @@ def _check_folders(paths: dict[str, str]) -> None:
 def _with_absolute_weights(model: ModelSettings) -> ModelSettings:
     if "://" not in model.weights and not Path(model.weights).is_dir():
         raise InputError(f"model.weights: {model.weights} is not a folder")
-    return model.model_copy(update={"weights": _absolute(model.weights)})
+    return _with_absolute(model, "weights")
 
 
 def _absolute(path: str) -> str:

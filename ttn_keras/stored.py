@@ -49,11 +49,13 @@ def write_document(path: epath.Path, document: BaseModel) -> None:
 
 def read_document(path: epath.Path, schema: type[Document]) -> Document:
     """Reads what `write_document` wrote, refusing a format newer than the schema's own."""
-    content = json.loads(path.read_text())
     supported = schema.model_fields["format"].default
-    if content["format"] > supported:
-        raise InputError(
-            f"{path}: format {content['format']} is newer than this release reads ({supported}); "
-            "upgrade ttn"
-        )
-    return schema.model_validate(content)
+    try:
+        content = json.loads(path.read_bytes())
+        if (found := content["format"]) <= supported:
+            return schema.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: damaged, or not a file that ttn wrote") from error
+    raise InputError(
+        f"{path}: format {found} is newer than this release reads ({supported}); upgrade ttn"
+    )

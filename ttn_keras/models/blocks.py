@@ -50,9 +50,15 @@ class SwitchedBlock(SwitchedLayer):
             norm_groups, epsilon=1e-5, center=False, scale=False, name="norm"
         )
 
-    def call(self, x: Tensor, theta: Parts, offset: Tensor | None = None) -> Tensor:
+    def call(self, x: Tensor, theta: Parts) -> Tensor:
+        return self.switch(self.shared(x), theta)
+
+    def shared(self, x: Tensor, offset: Tensor | None = None) -> Tensor:
+        """The part that no task changes."""
         x = self.linear(x)
-        x = self.norm(x if offset is None else x + offset)
+        return self.norm(x if offset is None else x + offset)
+
+    def switch(self, x: Tensor, theta: Parts) -> Tensor:
         scale, shift = ops.split(theta[self.name][:, None], 2, axis=2)
         return ops.leaky_relu(x * (1 + scale) + shift, 0.01)
 

@@ -77,7 +77,8 @@ class _FirstLevel(keras.layers.Layer):
 
     def call(self, tap: Tensor, context: Tensor, theta: Parts) -> Tensor:
         position = self.position(with_coordinates(tap[:1, ..., :1])[..., 1:])
-        return self.tap(tap, theta, 0.3 * (self.context(context)[:, None, None] + position))
+        offset = 0.3 * (self.context(context)[:, None, None] + position)
+        return self.tap.switch(self.tap.shared(tap, offset), theta)
 
 
 class _Level(keras.layers.Layer):
