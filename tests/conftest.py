@@ -18,7 +18,7 @@ def rendered_data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"  # Bazel runs a link to us
     if not folder.is_dir():
         pytest.skip("needs the real data sets in ../shared/data")
     return folder
