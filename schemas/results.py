@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from schemas.tasks import TaskFacts
 
 Metrics = dict[str, float]
+Intervals = dict[str, tuple[float, float]]  # each metric's 95% bootstrap interval
 
 
 class Evidence(BaseModel):
@@ -29,10 +30,20 @@ class Row(BaseModel):
     target_labels: int
     examples: int
     metrics: dict[str, float | Metrics]  # `win_rate` maps each rival method to a share
+    intervals: Intervals = {}  # as in `Scores.intervals[method]`
     draws: list[Metrics] = []  # with several draws of labels, `metrics` is their mean
     spread: Metrics = {}
     given_away_by: list[str] = []
     note: str = ""
+
+    def figure(self, metric: str) -> float | None:
+        value = self.metrics.get(metric)
+        return None if isinstance(value, dict) else value
+
+    @property
+    def wins_over_mean_label(self) -> float | None:
+        rates = self.metrics.get("win_rate")
+        return rates.get("mean_label") if isinstance(rates, dict) else None
 
 
 class Decision(BaseModel):
@@ -44,6 +55,12 @@ class Decision(BaseModel):
     reason: str
     evidence: Evidence | None = None
     kept_version: int | None = None  # the served version that it was worse than, which stays
+
+    @property
+    def outcome(self) -> str:
+        if self.kept_version is not None:
+            return f"Not pushed, so version {self.kept_version} stays"
+        return "Served" if self.served else "Not served"
 
 
 class LeftOut(BaseModel):
@@ -66,6 +83,14 @@ class Results(BaseModel):
     headlines: dict[str, list[str]] = {}  # each task's main metrics
     notes: list[str] = []  # on the data and on Γ
     damaged: dict[str, str] = {}  # the cause, for each file that was skipped
+    evaluated: str = ""  # the model's path, if these are results of `ttn evaluate`
+
+    def rows_by_task(self) -> dict[str, list[Row]]:
+        tasks = dict.fromkeys(row.task for row in self.rows)
+        return {task: [row for row in self.rows if row.task == task] for task in tasks}
+
+    def decisions_on(self, task: str) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.task == task]
 
 
 class ModelCard(BaseModel):

@@ -1,7 +1,7 @@
 """Scores every model of one target on the test records. Nothing chooses by these scores."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,13 +35,14 @@ def score_target(
     test_inputs: Mapping[str, Result],
     name: str,
     models: Mapping[str, Result],
+    pictured: Sequence[str] = (),
 ) -> Result:
     """Returns a stage that holds the `Scores` of these models, and of RANSAC for a pose."""
     task, ransac = task_named(name, plan.facts.tasks), None
     if has_ransac_baseline(task):
         ransac = cache.run(f"{RANSAC}/{name}", estimate_poses, records, name)
     arguments = records, test_inputs[task.view.name], list(models.items()), plan.facts.border
-    return cache.run(f"predictions/{name}", evaluate_models, *arguments, ransac)
+    return cache.run(f"predictions/{name}", evaluate_models, *arguments, ransac, pictured)
 
 
 def evaluate_models(
@@ -51,30 +52,37 @@ def evaluate_models(
     models: list[tuple[str, Result]],
     border: int,
     ransac: Result | None = None,
+    pictured: Sequence[str] = (),
 ) -> None:
-    """Stage: `Scores`, at each record's own size, and pictures of some predictions."""
+    """Stage: `Scores`, at each record's own size, and TensorBoard's pictures."""
     loaded = {name: TaskModel.load(stage.folder) for name, stage in models}
     task = next(iter(loaded.values())).task
     positions = Manifest.load(records.folder).positions("test")
     samples = progress(read_samples(records.folder, "test"), f"Scoring {task.name}", len(positions))
-    board = Scoreboard(task, [*loaded, *([RANSAC] if ransac else [])], border)
+    board = Scoreboard(task, [*loaded, *([RANSAC] if ransac else [])], border, pictured)
     pictures: dict[str, np.ndarray] = {}
-    pictured = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
+    spread = list(positions)[:: max(1, len(positions) // _PICTURES)][:_PICTURES]
     labelled = (_with_label(s, task) for s in samples if image_positions(task, s, positions))
-    usable = (s for s in labelled if s.id in pictured or s.labels)
+    usable = (s for s in labelled if s.id in spread or s.labels)
     for sample, predictions, confidences in _predict(
         loaded, Inputs(inputs.folder), positions, usable
     ):
         if ransac:
             predictions[RANSAC] = Rows(ransac.folder / "poses")[np.array(positions[sample.id])]
         label = sample.labels.get(task.name)
-        if label is not None:
+        if label is None:
+            board.show(sample, predictions)
+        else:
             board.update(sample, label, predictions, confidences)
-        if sample.id in pictured:
+        if sample.id in spread:
             panels = predictions if label is None else {"label": label, **predictions}
             pictures[f"{task.name}/{len(pictures)}"] = comparison_strip(task, sample, panels)
     write_pictures(out.logs, pictures)
-    write_document(out.folder / "scores.json", board.scores())
+
+    def find(ids: Collection[str]) -> Iterator[Sample]:
+        return (sample for sample in read_samples(records.folder, "test") if sample.id in ids)
+
+    write_document(out.folder / "scores.json", board.scores(find))
 
 
 def _with_label(sample: Sample, task: Task) -> Sample:

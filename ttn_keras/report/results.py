@@ -10,19 +10,14 @@ from ttn_keras.cache import Result
 from ttn_keras.correlation.gamma import Gamma
 from ttn_keras.data.records import Manifest
 from ttn_keras.evaluation.ransac import RANSAC
-from ttn_keras.evaluation.scoring import Scores
+from ttn_keras.evaluation.scoring import Scores, draw_names
 from ttn_keras.methods.building import Catalogue, draws_of
-from ttn_keras.methods.registry import METHODS
+from ttn_keras.methods.registry import CANDIDATES, METHODS
 from ttn_keras.models.saved import read_info
 from ttn_keras.serving.acceptance import Verdict
 from ttn_keras.serving.cards import carried_note, given_away_by, labels_read
 from ttn_keras.stored import read_document
 from ttn_keras.tasks.registry import task_named
-
-
-def draw_names(method: str, draws: int) -> list[str]:
-    """What the evaluator calls a method's draws. The first goes by the method's own name."""
-    return [f"{method} (draw {draw + 1})" if draw else method for draw in range(draws)]
 
 
 def models_to_score(models: Catalogue, task: str) -> dict[str, Result]:
@@ -33,10 +28,15 @@ def models_to_score(models: Catalogue, task: str) -> dict[str, Result]:
     return named
 
 
+def models_to_picture(models: Catalogue, task: str) -> list[str]:
+    """Any that might be served, since scoring does not know which will be."""
+    return [method.name for method in CANDIDATES if draws_of(models, task, method.name)]
+
+
 def collect_results(
     plan: Plan,
     models: Catalogue,
-    scores: Mapping[str, Result],
+    scores: Mapping[str, Scores],
     verdicts: Mapping[str, Verdict],
     left_out: Iterable[Result],
     gamma: Gamma,
@@ -44,7 +44,7 @@ def collect_results(
 ) -> Results:
     rows = []
     for task in plan.targets:
-        measured = read_document(scores[task].folder / "scores.json", Scores)
+        measured = scores[task]
         for method in METHODS:
             if draws := draws_of(models, task, method):
                 rows.append(_row(plan, method, draws, measured))
@@ -78,6 +78,7 @@ def _row(plan: Plan, method: str, draws: list[Result], scores: Scores) -> Row:
         target_labels=labels_read(plan, info),
         examples=scores.examples,
         metrics={**_mean(metrics), "win_rate": rates},
+        intervals=scores.intervals[method],
         draws=metrics if several else [],
         spread=spread if several else {},
         given_away_by=given_away_by(plan, info.task),
@@ -92,6 +93,7 @@ def _ransac_row(task: str, scores: Scores) -> Row:
         target_labels=0,
         examples=scores.examples,
         metrics={**scores.metrics[RANSAC], "win_rate": _win_rates(scores, RANSAC, RANSAC)},
+        intervals=scores.intervals[RANSAC],
         note="SIFT and five-point RANSAC, given the camera; no motion where too little matches",
     )
 

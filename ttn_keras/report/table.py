@@ -2,12 +2,13 @@
 
 import io
 import statistics
+from collections.abc import Iterator
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from schemas.results import LeftOut, Results, Row
+from schemas.results import LeftOut, Metrics, Results, Row
 
 
 def format_results(results: Results) -> str:
@@ -15,8 +16,7 @@ def format_results(results: Results) -> str:
     console = Console(
         file=text, width=110, markup=False, highlight=False, emoji=False, soft_wrap=True
     )
-    for task in dict.fromkeys(row.task for row in results.rows):
-        rows = [row for row in results.rows if row.task == task]
+    for task, rows in results.rows_by_task().items():
         console.print()
         if rows[0].examples:
             console.print(f"{task}: {rows[0].examples} test examples")
@@ -30,10 +30,8 @@ def format_results(results: Results) -> str:
         for row in rows:
             if row.note:
                 console.print(f"  {row.method}: {row.note}")
-        for decision in results.decisions:
-            if decision.task == task:
-                outcome = "Served" if decision.served else "Not served"
-                console.print(f"  {outcome}: {decision.method}; {decision.reason}")
+        for decision in results.decisions_on(task):
+            console.print(f"  {decision.outcome}: {decision.method}; {decision.reason}")
     if results.leave_one_out:
         console.print("\nMean error on a known task that was left out of training")
         console.print(_left_out_table(results.leave_one_out))
@@ -44,13 +42,17 @@ def format_results(results: Results) -> str:
     return text.getvalue()
 
 
-def _left_out_table(trials: list[LeftOut]) -> Table:
-    methods = list(trials[0].errors)
-    table = _empty_table("task", "seeds", *methods)
+def left_out_means(trials: list[LeftOut]) -> Iterator[tuple[str, int, Metrics]]:
+    """Each task that was left out, its number of seeds, and each method's mean error over them."""
     for task in dict.fromkeys(trial.task for trial in trials):
         seeds = [trial.errors for trial in trials if trial.task == task]
-        means = (statistics.mean(errors[method] for errors in seeds) for method in methods)
-        table.add_row(task, str(len(seeds)), *(f"{mean:#.4g}" for mean in means))
+        yield task, len(seeds), {m: statistics.mean(e[m] for e in seeds) for m in trials[0].errors}
+
+
+def _left_out_table(trials: list[LeftOut]) -> Table:
+    table = _empty_table("task", "seeds", *trials[0].errors)
+    for task, seeds, means in left_out_means(trials):
+        table.add_row(task, str(seeds), *(f"{mean:#.4g}" for mean in means.values()))
     return table
 
 
@@ -62,8 +64,7 @@ def _empty_table(first: str, *figures: str) -> Table:
 def _table(rows: list[Row], headline: list[str], served: str | None) -> Table:
     table = _empty_table("method", "labels", *headline, "wins over mean_label")
     for row in rows:
-        rates = row.metrics["win_rate"]
-        wins = rates.get("mean_label") if isinstance(rates, dict) else None
+        wins = row.wins_over_mean_label
         table.add_row(
             row.method + (" (served)" if row.method == served else ""),
             str(row.target_labels),
