@@ -1,6 +1,7 @@
 """Layers a preset, a config file and the command line into one checked `Config`."""
 
 import difflib
+import functools
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,12 +14,12 @@ from etils import epath
 from pipeline.presets.runs import PRESETS
 from schemas.config import Config
 from schemas.tasks import OwnTask
-from ttn_keras.errors import InputError
+from ttn_keras.errors import FileError, InputError
 from ttn_keras.sheet import read_text
 
 Tree = dict[str, Any]
 
-_PATHS = ("data", "votes", "out", "cache", "carry_from")
+_PATHS = ("data", "votes", "out", "cache", "carry_from", "model.weights", "study.affinities")
 
 
 def unknown(what: str, name: str, choices: Collection[str]) -> InputError:
@@ -31,19 +32,10 @@ def load_config(
     flags: Mapping[str, Any], config_file: str | None = None, assignments: Sequence[str] = ()
 ) -> Config:
     """Later layers win: the preset, the file, named flags, then each `key=value`."""
-    asked = _read_file(epath.Path(config_file)) if config_file else {}
-    asked = _merge(asked, {name: value for name, value in flags.items() if value is not None})
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set {assignment}: expected key=value")
-        asked = _merge(asked, _tree({key: _parse_yaml(text, f"--set {key}")}))
-    for name in _PATHS:
-        if isinstance(path := asked.get(name), str):
-            # An unset shell variable would otherwise run the demo, or write to the root folder.
-            if not path.strip():
-                raise InputError(f"{name}: the path is empty")
-            asked[name] = os.path.expanduser(path)  # noqa: PTH111 (Path would mangle a URL)
+    filed = _read_file(epath.Path(config_file)) if config_file else {}
+    typed = [{name: value for name, value in flags.items() if value is not None}]
+    typed += map(_read_assignment, assignments)
+    asked = _with_home_expanded(functools.reduce(_merge, typed, filed))
     preset = str(asked.get("preset") or ("laptop" if asked.get("data") else "demo")).strip().lower()
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
@@ -55,15 +47,42 @@ def load_config(
     except pydantic.ValidationError as failure:
         error = failure.errors()[0]
         key = ".".join(map(str, error["loc"]))
-        if error["type"] == "extra_forbidden":
-            own = (
-                [f"tasks.{error['loc'][1]}.{n}" for n in OwnTask.model_fields]
-                if key.startswith("tasks.")
-                else []
-            )
-            raise unknown("setting", key, own or _keys(defaults)) from None
         given = "" if isinstance(error["input"], dict) else f" (got {error['input']!r})"
-        raise InputError(f"{key}: {error['msg'].removeprefix('Value error, ')}{given}") from None
+        cause = f"{key}: {error['msg'].removeprefix('Value error, ')}{given}"
+        if error["type"] == "extra_forbidden":
+            cause = str(_unknown_setting(key, defaults))
+        from_file = key in _keys(filed) and not any(key in _keys(layer) for layer in typed)
+        raise InputError(f"{config_file}: {cause}" if from_file else cause) from None
+
+
+def _with_home_expanded(settings: Tree) -> Tree:
+    for key in _PATHS:
+        heading, _, name = key.rpartition(".")
+        group = settings.get(heading) if heading else settings
+        if isinstance(group, dict) and isinstance(path := group.get(name), str):
+            # An unset shell variable would otherwise run the demo, or write to the root folder.
+            if not path.strip():
+                raise InputError(f"{key}: the path is empty")
+            expanded = os.path.expanduser(path)  # noqa: PTH111 (Path would mangle a URL)
+            settings = _merge(settings, _tree({key: expanded}))
+    return settings
+
+
+def _unknown_setting(key: str, defaults: Tree) -> InputError:
+    """Suggests a like name from anywhere, or else lists those under the same heading."""
+    heading = key.rpartition(".")[0]
+    if heading.startswith("tasks."):
+        return unknown("setting", key, [f"{heading}.{name}" for name in OwnTask.model_fields])
+    keys = _keys(defaults)
+    beside = [other for other in keys if other.rpartition(".")[0] == heading]
+    return unknown("setting", key, difflib.get_close_matches(key, keys) or beside)
+
+
+def _read_assignment(assignment: str) -> Tree:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set {assignment}: expected key=value")
+    return _tree({key: _parse_yaml(text, f"--set {key}")})
 
 
 def _read_file(path: epath.Path) -> Tree:
@@ -74,6 +93,11 @@ def _read_file(path: epath.Path) -> Tree:
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected settings as `name: value` lines, or a JSON object")
     content.pop("facts", None)  # a run's own config.json also has what planning found
+    found, supported = str(content.get("format")), Config.model_fields["format"].default
+    if found.isdecimal() and int(found) > supported:
+        raise FileError(
+            path, f"format {found} is newer than this release reads ({supported}); upgrade ttn"
+        )
     return _tree(content)
 
 

@@ -59,6 +59,9 @@ def test_paths_stay_text_and_may_start_at_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     config = load_text(tmp_path, "data: 2024.10\nvotes: no\nout: ~/run")
     assert (config.data, config.votes, config.out) == ("2024.10", "no", f"{tmp_path}/run")
+    config = load_config({}, None, ["study.affinities=~/a.csv", "model.weights=~/dino"])
+    assert config.study.affinities == f"{tmp_path}/a.csv"
+    assert config.model.weights == f"{tmp_path}/dino"
 
 
 @pytest.mark.parametrize(
@@ -66,6 +69,7 @@ def test_paths_stay_text_and_may_start_at_home(tmp_path, monkeypatch):
     [
         ("trunk.step=5", "unknown setting 'trunk.step'; did you mean trunk.steps?"),
         ("trnk.steps=5", "unknown setting 'trnk'; did you mean trunk?"),
+        ("trust.zzzzzzzzzzzz=5", "unknown setting 'trust.zzzzzzzzzzzz'; choose from trust."),
         ("preset=laptp", "unknown preset 'laptp'; did you mean laptop?"),
         ("seed", "--set seed: expected key=value"),
         ("trunk.steps=0", "trunk.steps: Input should be greater than 0"),
@@ -98,6 +102,7 @@ def test_an_empty_path_is_refused(name):
     [
         ("", "expected settings"),
         ("seed = 1", "expected settings"),
+        ("trunk: {step: 5}", "unknown setting 'trunk.step'"),
         ("seed: 1\ndraws: 1\ndraws: 2", "draws is given twice"),
         ("Seed: 1\nseed: 2", "seed is given twice"),
         ("seed: 1\n  draws: 2\n", "line 2: not valid YAML or JSON"),
@@ -107,6 +112,13 @@ def test_an_empty_path_is_refused(name):
 def test_a_bad_file_gives_one_line_that_names_it(tmp_path, text, cause):
     with pytest.raises(InputError, match=rf"^.*settings\.yaml.*{cause}.*\Z"):
         load_text(tmp_path, text)
+
+
+def test_a_bad_value_is_blamed_on_the_file_only_if_it_came_from_there(tmp_path):
+    with pytest.raises(InputError, match=r"settings\.yaml: draws: "):
+        load_text(tmp_path, "draws: 0", assignments=["seed=1"])
+    with pytest.raises(InputError, match=r"^draws: "):
+        load_text(tmp_path, "draws: 1", assignments=["draws=0"])
 
 
 def test_a_missing_file_is_named(tmp_path):
