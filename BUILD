@@ -63,6 +63,8 @@ filegroup(
             "**/*.pyc",
         ],
     ) + [
+        ".bazelrc",
+        ".ci/run",
         "LICENSE",
         "pyproject.toml",
         "uv.lock",
@@ -91,6 +93,7 @@ pytest_test(
     args = ["-mslow"],
     tags = [
         "exclusive",
+        "local",  # it downloads a model into the usual cache
         "slow",
     ],
 )
