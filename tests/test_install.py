@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).parents[1]
 PACKAGES = "components", "pipeline", "schemas", "ttn_keras"
-USUAL_CACHES = ".cache", ".config", ".keras"  # under HOME
+USUAL_CACHES = "home/.cache/", "home/.keras/keras.json"
 
 
 def call(*command, cwd, env=None):
@@ -54,10 +54,11 @@ def install_and_run(requirement, root):
 
     assert row(read_results(out), "normal", "ttnet")["examples"] > 0
     assert list(out.glob("serving/*/1/saved_model.pb"))
-    assert files_under(environment) == installed
-    strays = [path for path in home.iterdir() if path.name not in USUAL_CACHES]
-    assert [*strays, *temporary.iterdir(), *working.iterdir()] == []
     assert "mean_label" in (out / "report.html").read_text()
+    assert files_under(environment) == installed
+    left = [*files_under(home), *temporary.iterdir(), *working.iterdir()]
+    names = [str(path.relative_to(root)) for path in left if path.name != "__pycache__"]
+    assert [name for name in names if not name.startswith(USUAL_CACHES)] == []
 
 
 def test_the_wheel_holds_every_file_and_runs_the_smoke_preset(tmp_path):
