@@ -16,6 +16,7 @@ from ttn_keras.data.records import POOL
 from ttn_keras.data.sources.demo import DemoOutline
 from ttn_keras.errors import InputError
 from ttn_keras.progress import say
+from ttn_keras.stored import is_url
 from ttn_keras.training.costs import HARDWARE, Work, total
 
 _PROCESS_BYTES = 1.2e9  # TensorFlow, TFX and Beam, at rest
@@ -41,7 +42,8 @@ _FOR_MEMORY = {
     "zero-label models": "rendered.batch_size, fit.batch_size or model.image_size",
     "labelled models": "fit.batch_size, few_shot.batch_size or model.image_size",
 }
-_TRAINED = tuple(_FOR_MEMORY)  # the stages that each seed of a study repeats
+# The stages that each seed of a study repeats. No study leaves tasks out.
+_TRAINED = "trunk", "bank", "ttnet", "zero-label models", "labelled models"
 _FOR_MODELS = "the model's widths, or the number of targets or methods"
 
 Stages = Mapping[str, Work]
@@ -57,7 +59,7 @@ class Machine(NamedTuple):
     @classmethod
     def here(cls, cache: str) -> "Machine":
         folder = next(path for path in (Path(cache), *Path(cache).parents) if path.exists())
-        free = float("inf") if "://" in cache else shutil.disk_usage(folder).free
+        free = float("inf") if is_url(cache) else shutil.disk_usage(folder).free
         kibibytes = dict(re.findall(r"(\w+):\s+(\d+) kB", Path("/proc/meminfo").read_text()))
         memory, swap = (1024 * int(kibibytes[name]) for name in ("MemTotal", "SwapTotal"))
         if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":

@@ -17,8 +17,9 @@ from ttn_keras.errors import InputError
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.tsn import heads_for
 from ttn_keras.progress import say
-from ttn_keras.stored import RUN_MARKER
+from ttn_keras.stored import RUN_MARKER, is_url
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks, expand_sets
+from ttn_keras.team import followers_folder, team
 from ttn_keras.training.carrying import read_plan
 
 Group = TypeVar("Group", bound=Settings)
@@ -104,6 +105,8 @@ def absolute_paths(config: Config) -> dict[str, Any]:
         "cache": config.cache or f"{config.out}/cache",
     }
     paths = {name: _absolute(path) for name, path in given.items() if path}
+    if team().following:
+        paths["out"] = followers_folder().name
     _check_folders(paths)
     return paths | {
         "tasks": {name: _with_absolute(own, "python") for name, own in config.tasks.items()},
@@ -131,10 +134,10 @@ def _check_folders(paths: dict[str, str]) -> None:
 
 
 def _with_absolute_weights(model: ModelSettings) -> ModelSettings:
-    if "://" not in model.weights and not Path(model.weights).is_dir():
+    if not is_url(model.weights) and not Path(model.weights).is_dir():
         raise InputError(f"model.weights: {model.weights} is not a folder")
     return _with_absolute(model, "weights")
 
 
 def _absolute(path: str) -> str:
-    return path if "://" in path else str(Path(path).resolve())
+    return path if is_url(path) else str(Path(path).resolve())

@@ -1,11 +1,9 @@
 """One whole run, from a configuration to its table."""
 
-from pathlib import Path
-
-from absl import logging
 from etils import epath
 
-from pipeline.output import claimed, noise_sent_to, quietly
+from pipeline.output import quietly, working_in
+from pipeline.teamwork import as_a_team
 from schemas.config import Config
 from schemas.results import Results
 from ttn_keras.stored import read_document
@@ -21,6 +19,7 @@ def dry_run(config: Config) -> str:
         return format_needs(plan, Machine.here(plan.cache))
 
 
+@as_a_team
 def run(config: Config) -> str:
     """Returns the summary to print. Imports wait until their noise has somewhere to go."""
     with quietly():
@@ -29,14 +28,12 @@ def run(config: Config) -> str:
 
         plan = make_plan(config)
         require_room(plan, Machine.here(plan.cache))
-    out = Path(plan.out)
-    with claimed(out, "pipeline run"), noise_sent_to(out / "run.log"):
+    with working_in(plan.out, "pipeline run"):
         from pipeline.dag import run_pipeline
         from ttn_keras.report.table import format_results
 
-        logging.set_verbosity(logging.INFO)
         run_pipeline(plan)
-        results = epath.Path(out / "results.json")
+        results = epath.Path(plan.out) / "results.json"
         # `tfx pipeline create` only registers the pipeline.
         if not results.exists():
             return ""

@@ -21,3 +21,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @property
+    def folders(self) -> list[str]:
+        """What it names that may be a local folder, whose contents then count as settings."""
+        return []

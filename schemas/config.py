@@ -59,7 +59,12 @@ class ModelSettings(Settings):
     widths: tuple[Annotated[int, Field(ge=8, multiple_of=8)], ...] = (96, 96, 96, 32, 16)
     norm_groups: Literal[-1, 1, 2, 4] = 1  # -1 is instance norm
     adapter_rank: PositiveInt = 2
+    fast_math: bool = True  # bfloat16 and XLA, where the hardware gains by them
     full: TaskNetworkSettings = TaskNetworkSettings()
+
+    @property
+    def folders(self) -> list[str]:
+        return [self.weights]
 
     @property
     def shared_encoder(self) -> str:

@@ -22,6 +22,10 @@ class ResNetSettings(Settings):
     image_size: int = Field(default=192, ge=8, le=2048)
 
     @property
+    def folders(self) -> list[str]:
+        return [self.weights] if self.weights else []
+
+    @property
     def taps(self) -> int:
         return 1 + len(self.widths)
 
@@ -73,6 +77,7 @@ class TsnSchedule(Settings):
     learning_rate: PositiveFloat = 0.01
     encoder_rate_share: PositiveFloat = 0.01  # for the ResNet's stages that are not frozen
     turn: Literal["step", "epoch"] = "step"  # how long one task trains before the next
+    fast_math: bool = True  # mixed precision and XLA on GPUs
     loss_weights: dict[str, PositiveFloat] = {  # 1 for any other task
         "edge_semantic": 25,
         "segment_semantic": 3,

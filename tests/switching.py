@@ -12,7 +12,7 @@ from tests.stages import write_records
 from ttn_keras.cache import StageCache
 from ttn_keras.data.sources.detect import open_source
 from ttn_keras.evaluation.switching.experiment import Experiment
-from ttn_keras.training.trainer import strategy
+from ttn_keras.training.devices import strategy
 
 SMOKE = TsnSettings.model_validate(TSN_PRESETS["smoke"])
 NAMES = ["segment_semantic", "normal"]

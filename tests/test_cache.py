@@ -74,7 +74,7 @@ def test_a_failed_stage_leaves_nothing_and_runs_again(tmp_path, failure):
     cache = StageCache(tmp_path)
     with pytest.raises(failure):
         cache.run("stage", flaky, Unhashed(True))
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.rglob("result"))
     assert (cache.run("stage", flaky, Unhashed(False)).folder / "result").read_text() == "whole"
 
 
@@ -91,7 +91,7 @@ def test_only_code_that_a_stage_imports_recomputes_it(tmp_path):
     """Runs a copy of the cache, since a process reads its own code only once."""
     package = tmp_path / "ttn_keras"
     package.mkdir()
-    for name in "__init__.py", "cache.py", "stored.py", "errors.py":
+    for name in "__init__.py", "cache.py", "stored.py", "errors.py", "team.py":
         shutil.copy(Path(cache_module.__file__).with_name(name), package)
     (package / "stage.py").write_text(STAGE)
     (package / "direct.py").write_text("def later():\n    import ttn_keras.indirect\n")

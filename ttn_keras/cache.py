@@ -5,6 +5,8 @@ import functools
 import hashlib
 import importlib.metadata
 import json
+import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,9 @@ from absl import logging
 from etils import epath
 from pydantic import BaseModel
 
-from ttn_keras.stored import atomically, copy_folder
+from schemas.base import Settings
+from ttn_keras.stored import copy_folder, exclusively
+from ttn_keras.team import team, wait_for_chief
 
 Arguments = ParamSpec("Arguments")
 
@@ -33,6 +37,9 @@ _LIBRARIES = (
     "trimesh",
 )
 _LOGS = "tensorboard"
+_CHECKPOINTS = "checkpoints"
+
+TRAINS = "trains"  # the attribute that `training.devices.trains` gives a stage
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Output:
 
     folder: epath.Path
     logs: epath.Path
+    checkpoints: epath.Path | None = None  # outlives a stage that trains and is stopped
 
 
 @dataclass(frozen=True)
@@ -88,27 +96,81 @@ class StageCache:
             default=_identify,
         )
         folder = self.root / f"{stage.__name__}-{hashlib.sha256(recipe.encode()).hexdigest()[:20]}"
+        trains = getattr(stage, TRAINS, False)
         live_logs = self.tensorboard / name if self.tensorboard else None
         if live_logs:
             live_logs.rmtree(missing_ok=True)
-        if folder.exists():
-            logging.info("Stage %s: reusing %s", name, folder)
-            if live_logs and (folder / _LOGS).exists():
-                copy_folder(folder / _LOGS, live_logs)
+
+        def compute(out: Output) -> None:
+            logging.info("Stage %s: computing %s", name, folder)
+            stage(out, *args, **kwargs)
+
+        if team().following:
+            _follow(folder, compute if trains else None)
             return Result(folder)
-        logging.info("Stage %s: computing %s", name, folder)
-        with atomically(folder) as draft:
-            draft.mkdir()
-            stage(Output(draft, live_logs or draft / _LOGS), *args, **kwargs)
-            if live_logs and live_logs.exists():
-                copy_folder(live_logs, draft / _LOGS)
+        if not folder.exists():
+            with exclusively(self.root / ".locks" / folder.name):  # runs may share a cache
+                if not folder.exists():
+                    _lead(folder, compute, live_logs, resume=trains)
+                    return Result(folder)
+        logging.info("Stage %s: reusing %s", name, folder)
+        if live_logs and (folder / _LOGS).exists():
+            copy_folder(folder / _LOGS, live_logs)
         return Result(folder)
+
+
+def _draft_of(folder: epath.Path) -> epath.Path:
+    return folder.with_name(f".{folder.name}.partial")
+
+
+def _lead(
+    folder: epath.Path,
+    compute: Callable[[Output], None],
+    live_logs: epath.Path | None,
+    resume: bool,
+) -> None:
+    """The folder appears whole or not at all. A draft is kept only for its checkpoints."""
+    draft = _draft_of(folder)
+    checkpoints = draft / _CHECKPOINTS if resume else None
+
+    def clear() -> None:
+        stale = draft / _LOGS if checkpoints and checkpoints.exists() else draft
+        stale.rmtree(missing_ok=True)
+
+    clear()
+    try:
+        draft.mkdir(parents=True, exist_ok=True)
+        compute(Output(draft, live_logs or draft / _LOGS, checkpoints))
+        if live_logs and live_logs.exists():
+            copy_folder(live_logs, draft / _LOGS)
+        (draft / _CHECKPOINTS).rmtree(missing_ok=True)
+        draft.replace(folder)
+    finally:
+        clear()
+
+
+def _follow(folder: epath.Path, train: Callable[[Output], None] | None) -> None:
+    """Trains in step with the chief, whose files are the ones that count."""
+    if train and not folder.exists():
+        with tempfile.TemporaryDirectory() as name:
+            scratch = epath.Path(name)
+            train(Output(scratch, scratch / _LOGS, _draft_of(folder) / _CHECKPOINTS))
+    wait_for_chief(folder.exists)
 
 
 def _identify(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
+        folders = map(Path, value.folders) if isinstance(value, Settings) else ()
+        return [value.model_dump(mode="json"), *map(_folder_hash, filter(Path.is_dir, folders))]
     return [value.cache_key, code_hash(type(value).__module__)]
+
+
+def _folder_hash(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(folder.iterdir()):
+        if file.is_file():
+            digest.update(os.fsencode(file.name) + hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 @functools.cache

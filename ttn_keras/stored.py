@@ -3,10 +3,11 @@
 import json
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from etils import epath
+from filelock import FileLock
 from pydantic import BaseModel
 
 from ttn_keras.errors import InputError
@@ -20,17 +21,31 @@ Document = TypeVar("Document", bound=BaseModel)
 def atomically(path: epath.Path) -> Iterator[epath.Path]:
     """Yields a name to write a file or folder under, and renames it to `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft, old = (path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial") for _ in "ab")
     try:
         yield draft
         if path.is_dir():
-            path.rmtree()
+            path.replace(old)  # a folder that is half removed could look whole
         draft.replace(path)
     finally:
-        if draft.is_dir():
-            draft.rmtree()
-        else:
-            draft.unlink(missing_ok=True)
+        remove(draft)
+        remove(old)
+
+
+def remove(path: epath.Path) -> None:
+    if path.is_dir():
+        path.rmtree()
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_url(path: epath.PathLike) -> bool:
+    return "://" in str(path)
+
+
+def exclusively(lock: epath.Path, blocking: bool = True) -> AbstractContextManager:
+    """Holds a lock, which a killed process lets go. Object stores have none."""
+    return nullcontext() if is_url(lock) else FileLock(lock).acquire(blocking=blocking)
 
 
 def copy_folder(source: epath.Path, destination: epath.Path) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from ttn_keras.cache import Output
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.export import export_saved_model
 from ttn_keras.training.algorithm import Mode
@@ -55,7 +56,7 @@ def test_a_written_model_is_tuned_and_served(paper, tmp_path):
     info = ModelInfo(task="normal", spec=paper.known.spec)
     examples = paper.known.examples("normal")
     start = TaskModel.of_network(info, {}, theta, examples.inputs.moments)
-    tuned = fine_tune(start, examples, paper.plan.fit, 0, tmp_path / "logs")
+    tuned = fine_tune(start, examples, paper.plan.fit, 0, Output(tmp_path, tmp_path))
     assert (tuned.arrays["theta"] != theta).mean() > 0.5
 
     export_saved_model(tuned, tmp_path / "served")

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 
 from schemas.results import LeftOut
+from ttn_keras.cache import Output
 from ttn_keras.correlation.gamma import default_gamma
 from ttn_keras.models.full.network import TaskNetwork
 from ttn_keras.models.saved import ModelInfo, TaskModel
@@ -49,7 +50,7 @@ def some_examples(done, count=2):
 
 
 def member(bank, task, number):
-    return bank.members[task][np.array(number)]
+    return bank.members[task].span(number, slice(0, *bank.members[task].shape))
 
 
 def test_members_differ_in_every_part_and_have_learnt_their_task(done, bank):
@@ -179,6 +180,8 @@ def test_a_frozen_encoder_stays_while_the_rest_is_tuned(done, bank, tmp_path):
     theta, name = member(bank, TASK, 0), KNOWN[TASK]
     start = TaskModel(ModelInfo(task=name, spec=bank.spec), {"theta": theta})
     schedule = done.plan.few_shot.model_copy(update={"steps": 2, "freeze_encoder": True})
-    tuned = fine_tune(start, done.known.examples(name), schedule, 0, tmp_path).arrays["theta"]
+    tuned = fine_tune(
+        start, done.known.examples(name), schedule, 0, Output(tmp_path, tmp_path)
+    ).arrays["theta"]
     changed = [(tuned[span] != theta[span]).any() for span in bank.spans(name).values()]
     assert changed == [False, True, True]

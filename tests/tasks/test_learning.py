@@ -4,12 +4,11 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from etils import epath
 
 from schemas.config import ModelSettings, Schedule
 from tests.folders import write_taskonomy_folder
 from tests.stages import FACTS, write_records
-from ttn_keras.cache import StageCache
+from ttn_keras.cache import Output, StageCache
 from ttn_keras.data.labels import prepare_labels
 from ttn_keras.data.records import POOL
 from ttn_keras.data.sources.detect import open_source
@@ -76,7 +75,7 @@ def test_the_loss_falls_a_fifth_below_a_constant_predictions(name, known, untrai
     examples = known.examples(name)
     start = TaskModel.of_network(ModelInfo(task=name, spec=SPEC), *untrained)
     schedule = Schedule(steps=200, learning_rate=0.02, max_epochs=99)
-    model = fine_tune(start, examples, schedule, 0, epath.Path(tmp_path))
+    model = fine_tune(start, examples, schedule, 0, Output(tmp_path, tmp_path))
     labels, rows = examples.labels.read()
     raw = predict(model, examples.inputs, rows).raw
     learnt = np.mean(model.task.loss(raw, labels))

@@ -16,9 +16,9 @@ def main(count, data, out):
     from tests.stages import train_to_the_bank
     from ttn_keras.methods.blends import blend_model
     from ttn_keras.training.bank import Bank
+    from ttn_keras.training.devices import strategy
     from ttn_keras.training.fine_tuning import fit_model
     from ttn_keras.training.meta import train_ttnet
-    from ttn_keras.training.trainer import strategy
 
     assert strategy().num_replicas_in_sync == int(count)
     done = train_to_the_bank(data, f"{out}/cache", trunk_steps=6)

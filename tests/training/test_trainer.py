@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from ttn_keras.errors import InputError
+from ttn_keras.training.devices import strategy
 from ttn_keras.training.optimizers import BranchAdam, orthogonalise
-from ttn_keras.training.trainer import Trainer, strategy
+from ttn_keras.training.trainer import Trainer
 
 
 def test_two_replicas_match_one_in_every_trainer(rendered_data, tmp_path):

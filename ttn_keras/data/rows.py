@@ -36,9 +36,10 @@ class RowWriter:
     def __enter__(self) -> "RowWriter":
         return self
 
-    def __exit__(self, *_: object) -> Literal[False]:
+    def __exit__(self, failure: object, *_: object) -> Literal[False]:
         self._file.close()
-        write_document(epath.Path(f"{self._path}.json"), self._header)
+        if not failure:
+            write_document(epath.Path(f"{self._path}.json"), self._header)
         return False
 
 

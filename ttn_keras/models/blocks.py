@@ -18,8 +18,17 @@ def grid_coordinates(side: int) -> np.ndarray:
 
 def with_coordinates(*maps: Tensor) -> Tensor:
     """Joins maps along their channels, and adds each pixel's position."""
-    coordinates = ops.zeros_like(maps[0][..., :1]) + 1.7 * grid_coordinates(maps[0].shape[1])
-    return ops.concatenate([*maps, coordinates], axis=-1)
+    places = ops.cast(1.7 * grid_coordinates(maps[0].shape[1]), maps[0].dtype)
+    coordinates = ops.broadcast_to(places, (ops.shape(maps[0])[0], *places.shape))
+    return ops.concatenate([*(ops.cast(x, places.dtype) for x in maps), coordinates], axis=-1)
+
+
+class Pointwise(keras.layers.Dense):
+    """A 1x1 convolution as one matrix product. Dense would take one for each row of pixels."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        outputs = super().call(ops.reshape(inputs, (-1, inputs.shape[-1])))
+        return ops.reshape(outputs, (-1, *inputs.shape[1:-1], self.units))
 
 
 class SwitchedLayer(keras.layers.Layer):
@@ -42,13 +51,14 @@ class SwitchedBlock(SwitchedLayer):
     ) -> None:
         super().__init__(name=name)
         self.slot = Slot(name=name, role=role, shape=(2, width), kinds=kinds)
-        if kernel_size == 1:  # a matrix product is quicker than a 1x1 convolution
-            self.linear = keras.layers.Dense(width, name="linear")
+        if kernel_size == 1:
+            self.linear = Pointwise(width, name="linear")
         else:
             self.linear = keras.layers.Conv2D(width, kernel_size, padding="same", name="linear")
         self.norm = keras.layers.GroupNormalization(
             norm_groups, epsilon=1e-5, center=False, scale=False, name="norm"
         )
+        self.built = True  # its layers build themselves, whichever method reaches them
 
     def call(self, x: Tensor, theta: Parts) -> Tensor:
         return self.switch(self.shared(x), theta)
@@ -59,7 +69,7 @@ class SwitchedBlock(SwitchedLayer):
         return self.norm(x if offset is None else x + offset)
 
     def switch(self, x: Tensor, theta: Parts) -> Tensor:
-        scale, shift = ops.split(theta[self.name][:, None], 2, axis=2)
+        scale, shift = ops.split(ops.cast(theta[self.name], x.dtype)[:, None], 2, axis=2)
         return ops.leaky_relu(x * (1 + scale) + shift, 0.01)
 
 
@@ -69,7 +79,7 @@ class Adapter(SwitchedLayer):
     def __init__(self, name: str, width: int, rank: int, kinds: tuple[Kind, ...]) -> None:
         super().__init__(name=name)
         self.slot = Slot(name=name, role="adapter", shape=(rank, width), kinds=kinds)
-        self.down = keras.layers.Dense(rank, use_bias=False, name="down")
+        self.down = Pointwise(rank, use_bias=False, name="down")
 
     def call(self, x: Tensor, theta: Parts) -> Tensor:
         return x + _per_example_product(self.down(x), theta[self.name])
@@ -79,7 +89,7 @@ class Head(SwitchedLayer):
     """The last linear layer, whose weights and bias are all in θ."""
 
     def __init__(self, kind: Kind, width: int, channels: int) -> None:
-        super().__init__(name=f"{kind.value}_head")
+        super().__init__(name=f"{kind.value}_head", dtype="float32")
         self.slot = Slot(name=self.name, role="head", shape=(width + 1, channels), kinds=(kind,))
 
     def call(self, x: Tensor, theta: Parts) -> Tensor:

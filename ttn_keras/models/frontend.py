@@ -21,9 +21,9 @@ class Frontend:
     lets a decoder trained on rendered rooms read real photos.
     """
 
-    def __init__(self, settings: ModelSettings, view: View) -> None:
+    def __init__(self, settings: ModelSettings, view: View, products: str = "float32") -> None:
         encoder = make_encoder(settings)
-        self.frozen = encoder.load_frozen()
+        self.frozen = encoder.load_frozen(products)
         self._view = view
         self._size, self._stored_side = settings.image_size, encoder.image_side
 

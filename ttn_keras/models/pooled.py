@@ -39,7 +39,7 @@ class Matching(keras.layers.Layer):
     """Finds each place of the first view in the second, by the similarity of descriptors."""
 
     def __init__(self, width: int, norm_groups: int) -> None:
-        super().__init__(name="matching")
+        super().__init__(name="matching", dtype="float32")
         self.merge = SwitchedBlock("pair_merge", width, 3, norm_groups, (Kind.PAIR,))
 
     def call(self, maps: list[Tensor], descriptors: list[Tensor], theta: Parts) -> Tensor:

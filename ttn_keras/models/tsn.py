@@ -10,7 +10,15 @@ from pydantic import BaseModel
 
 from schemas.config import ModelSettings, Plan
 from schemas.tasks import TaskFacts
-from ttn_keras.models.blocks import Adapter, Head, SwitchedBlock, SwitchedLayer, with_coordinates
+from ttn_keras.models.blocks import (
+    Adapter,
+    Head,
+    Pointwise,
+    SwitchedBlock,
+    SwitchedLayer,
+    grid_coordinates,
+    with_coordinates,
+)
 from ttn_keras.models.encoders.encoder import Stored, Taps
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.models.pooled import Matching, Pooling
@@ -72,13 +80,13 @@ class _FirstLevel(keras.layers.Layer):
         super().__init__(name="level0")
         width = settings.widths[0]
         self.context = keras.layers.Dense(width, kernel_initializer="zeros", name="context")
-        self.position = keras.layers.Dense(width, use_bias=False, name="position")
+        self.position = Pointwise(width, use_bias=False, name="position")
         self.tap = SwitchedBlock("tap0", width, 1, settings.norm_groups, tuple(Kind), "tap")
 
-    def call(self, tap: Tensor, context: Tensor, theta: Parts) -> Tensor:
-        position = self.position(with_coordinates(tap[:1, ..., :1])[..., 1:])
+    def call(self, tap: Tensor, context: Tensor, theta: Parts, *, tasks: int) -> Tensor:
+        position = self.position(1.7 * grid_coordinates(tap.shape[1])[None])
         offset = 0.3 * (self.context(context)[:, None, None] + position)
-        return self.tap.switch(self.tap.shared(tap, offset), theta)
+        return self.tap.switch(_for_each_task(self.tap.shared(tap, offset), tasks), theta)
 
 
 class _Level(keras.layers.Layer):
@@ -88,17 +96,28 @@ class _Level(keras.layers.Layer):
         super().__init__(name=f"level{level}")
         width, groups = settings.widths[level], settings.norm_groups
         narrows = width != settings.widths[level - 1]
-        self.narrow = keras.layers.Dense(width, name="narrow") if narrows else None
+        self.narrow = Pointwise(width, name="narrow") if narrows else None
         self.tap = SwitchedBlock(f"tap{level}", width // 2, 1, groups, kinds, "tap")
         self.merge = SwitchedBlock(f"merge{level}", width, 3, groups, kinds)
         self.adapter = Adapter(f"adapter{level}", width, settings.adapter_rank, kinds)
 
-    def call(self, x: Tensor, tap: Tensor, theta: Parts) -> Tensor:
+    def call(self, x: Tensor, tap: Tensor, theta: Parts, *, tasks: int) -> Tensor:
         x = self.narrow(x) if self.narrow else x
         if x.shape[1] != tap.shape[1]:
-            x = ops.image.resize(x, tap.shape[1:3])
-        x = x + self.merge(with_coordinates(x, self.tap(tap, theta)), theta)
-        return self.adapter(x, theta)
+            x = ops.cast(ops.image.resize(x, tap.shape[1:3]), x.dtype)
+        tap = self.tap.switch(_for_each_task(self.tap.shared(tap), tasks), theta)
+        return self.adapter(x + self.merge(with_coordinates(x, tap), theta), theta)
+
+
+def _for_each_task(shared: Tensor, tasks: int) -> Tensor:
+    return ops.concatenate([shared] * tasks)
+
+
+def _prediction(task: Task, outputs: Sequence[Tensor]) -> Prediction:
+    return Prediction(
+        raw=ops.concatenate([x[..., 1 : 1 + task.channels] for x in outputs], axis=-1),
+        doubt=sum(x[..., :1] for x in outputs) / len(outputs),
+    )
 
 
 class TaskSwitchingNetwork(keras.layers.Layer):
@@ -150,11 +169,23 @@ class TaskSwitchingNetwork(keras.layers.Layer):
 
     def run(self, task: Task, images: Sequence[Stored], theta: Tensor) -> Prediction:
         """Runs a batch. `images` has an entry for each of the task's images."""
-        outputs = self._forward(task.kind, images, theta)
-        return Prediction(
-            raw=ops.concatenate([x[..., 1 : 1 + task.channels] for x in outputs], axis=-1),
-            doubt=sum(x[..., :1] for x in outputs) / len(outputs),
-        )
+        return _prediction(task, self._forward(task.kind, images, theta))
+
+    def run_together(
+        self, tasks: Sequence[Task], stored: Stored, thetas: Tensor
+    ) -> list[Prediction]:
+        """Runs per-pixel tasks on one batch, given [batch, tasks, size].
+
+        The encoder and the taps' convolutions run once, and the decoder once on a longer batch.
+        """
+        parts = self.layout.split(ops.reshape(ops.swapaxes(thetas, 0, 1), (-1, thetas.shape[-1])))
+        maps = ops.split(self._decode(self.encoder(stored), parts, len(tasks)), len(tasks))
+        heads = [self.heads[task.kind.value] for task in tasks]
+        weights = {head.name: ops.split(parts[head.name], len(tasks)) for head in heads}
+        return [
+            _prediction(task, [head(x, {head.name: weights[head.name][index]})])
+            for index, (task, head, x) in enumerate(zip(tasks, heads, maps, strict=True))
+        ]
 
     def encoder_weights(self) -> list[keras.Variable]:
         """The shared weights up to the taps, whose own part of θ is θ_E."""
@@ -165,13 +196,10 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         """The head's output for the one image, or for each pair among several."""
         parts = self.layout.split(theta)
         taps = [self.encoder(stored) for stored in images]
-        maps = [self._decode_coarsely(one, parts) for one in taps]
+        maps = [self._decode(one, parts, finely=kind.per_pixel) for one in taps]
         head = self.heads[kind.value]
         if kind.per_pixel:
-            x, fine_taps = maps[0], taps[0].maps[self.encoder.coarse_levels :]
-            for level, tap in zip(self.fine_levels, fine_taps, strict=True):
-                x = level(x, tap, parts)
-            return [head(x, parts)]
+            return [head(maps[0], parts)]
         if kind is Kind.PAIR:
             maps = [
                 self.matching([maps[a], maps[b]], [taps[a].descriptors, taps[b].descriptors], parts)
@@ -179,8 +207,16 @@ class TaskSwitchingNetwork(keras.layers.Layer):
             ]
         return [head(self.poolings[kind.value](x, parts), parts)[:, 0, 0] for x in maps]
 
-    def _decode_coarsely(self, taps: Taps, theta: Parts) -> Tensor:
-        x = self.first_level(taps.maps[0], taps.context, theta)
-        for level, tap in zip(self.coarse_levels, taps.maps[1:], strict=False):
-            x = level(x, tap, theta)
+    def _decode(self, taps: Taps, theta: Parts, tasks: int = 1, finely: bool = True) -> Tensor:
+        x = self.first_level(taps.maps[0], taps.context, theta, tasks=tasks)
+        levels = [*self.coarse_levels, *(self.fine_levels if finely else ())]
+        for level, tap in zip(levels, taps.maps[1:], strict=False):
+            x = level(x, tap, theta, tasks=tasks)
         return x
+
+
+class UnbuiltNetwork(TaskSwitchingNetwork):
+    """Has the layout, without the second or so that making weights takes."""
+
+    def _create_weights(self) -> None:
+        pass

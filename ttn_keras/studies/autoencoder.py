@@ -13,8 +13,9 @@ from ttn_keras.models.saved import TaskModel, read_info, save_arrays
 from ttn_keras.progress import progress
 from ttn_keras.studies.spaces import open_thetas
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.devices import strategy
 from ttn_keras.training.summaries import Curves
-from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.trainer import Trainer, learning_rate
 
 
 def encode_tasks(

@@ -14,9 +14,8 @@ from ttn_keras.correlation.votes import SELF
 from ttn_keras.data.examples import Batch, Examples
 from ttn_keras.models.saved import load_arrays, save_arrays
 from ttn_keras.models.weights import Weights, read_weights, write_weights
-from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
-from ttn_keras.training.summaries import Curves
+from ttn_keras.training.loop import Loop, generator
 from ttn_keras.training.trainer import Updater, learning_rate
 
 VARIANTS = ("ttnet", "ttnet_shuffled")
@@ -107,18 +106,18 @@ def train_variants(
     schedule = _epoch(known, len(examples) - known, settings.steps_per_mode) * settings.epochs
     kept = np.linspace(0, len(schedule), settings.snapshots, endpoint=False).astype(int)
     for variant, matrix in zip(VARIANTS, (votes, shuffled(votes, seed)), strict=True):
-        rng = np.random.default_rng(seed)
-        batches = [some.batches(settings.batch_size, rng) for some in examples]
         write_weights(learner.ttnet, start_of(variant) if start_of else start)
         learner.updater.reset()
-        with Curves(out.logs / variant, len(schedule)) as curves:
-            for step, (mode, index) in enumerate(progress(schedule, f"Training {variant}")):
-                for number in np.flatnonzero(kept == step):
-                    save_arrays(out.folder / f"{variant}@{number}.npz", read_weights(learner.ttnet))
-                rate = learning_rate(settings.learning_rate, step, len(schedule))
-                batch = next(batches[index + known * (mode is Mode.GENERATED)])
-                losses = learner.step(mode, index, matrix, batch, rng, rate)
-                curves.add({f"ttnet_{mode.value}/{name}": x for name, x in losses.items()})
+        loop = Loop(out, f"Training {variant}", len(schedule), learner.updater.state, variant)
+        for step in loop:
+            for number in np.flatnonzero(kept == step):
+                save_arrays(out.folder / f"{variant}@{number}.npz", read_weights(learner.ttnet))
+            mode, index = schedule[step]
+            rate = learning_rate(settings.learning_rate, step, len(schedule))
+            some = examples[index + known * (mode is Mode.GENERATED)]
+            batch = some.batch_at(step, settings.batch_size, seed)
+            losses = learner.step(mode, index, matrix, batch, generator(seed, step), rate)
+            loop.curves.add({f"ttnet_{mode.value}/{name}": x for name, x in losses.items()})
         save_arrays(out.folder / f"{variant}.npz", read_weights(learner.ttnet))
     write_document(out.folder / "ttnet.json", _MetaInfo(settings=settings))
 

@@ -1,5 +1,6 @@
 """The bootstrap bank: for each known task, p vectors θ, each fitted on l images of its own."""
 
+import keras
 import numpy as np
 import tensorflow as tf
 from pydantic import BaseModel
@@ -10,12 +11,12 @@ from ttn_keras.data.generated import Recipe, draw_recipes
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.models.task_vector import Layout
 from ttn_keras.models.tsn import NetworkSpec
-from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.generated import GENERATED
+from ttn_keras.training.devices import trains
 from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.loop import Loop, generator
 from ttn_keras.training.members import GROUP, MemberFitter, fit_side_by_side, member_steps
-from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trunk import Trunk
 
 
@@ -67,26 +68,30 @@ class Bank:
         return thetas
 
 
+@trains
 def fit_bank(
     out: Output, known: KnownTasks, trunk: Result, settings: BankSettings, seed: int
 ) -> None:
     """Stage: a `Bank`. Members start from their task's θ in the trunk, which keeps them aligned."""
-    trained, rng = Trunk.load(trunk), np.random.default_rng(seed)
-    bench = trained.bench()
+    trained, names = Trunk.load(trunk), known.names
+    bench, tasks = trained.bench(), [known.spec.task(name) for name in names]
     layout = bench.network.layout
+    recipes = draw_recipes(tasks, settings.generated_tasks, generator(seed))
+    # Each known task's mean, and then each generated task's one member.
+    thetas = keras.Variable(np.zeros((len(names) + len(recipes), layout.size()), np.float32))
 
-    def store_members(name: str) -> np.ndarray:
+    def store_members(name: str, rng: np.random.Generator) -> np.ndarray:
         """Returns their mean."""
-        examples, start = known.examples(name), trained.thetas[name]
+        examples, report = known.examples(name), loop.curves.of(f"bank/{name}")
         total, used = np.zeros(layout.size()), np.flatnonzero(layout.mask(examples.labels.task))
-        fitter = MemberFitter(bench, examples, start, settings, rng, curves.of(f"bank/{name}"))
+        fitter = MemberFitter(bench, examples, trained.thetas[name], settings, rng, report)
         with RowWriter(out.folder / "members" / name) as members:
             for group in fitter.fit():
                 members.extend(group)
                 total[used] += group.sum(axis=0)
-        return (total / settings.members).astype(np.float32)
+        return total[None] / settings.members
 
-    def fit_generated(group: list[Recipe]) -> np.ndarray:
+    def fit_generated(group: list[Recipe], rng: np.random.Generator) -> np.ndarray:
         padded = (group * GROUP)[:GROUP]
         streams = [known.generated(one).batches(settings.batch_size, rng) for one in padded]
         parts = zip(*streams, strict=True)
@@ -97,19 +102,23 @@ def fit_bank(
             (tf.nest.map_structure(lambda *x: np.concatenate(x), *part) for part in parts),
             settings.generated_steps,
             settings.learning_rate,
-            curves.of(f"bank/{GENERATED.name}"),
+            loop.curves.of(f"bank/{GENERATED.name}"),
             settings.momentum,
         )[: len(group)]
 
-    tasks = [known.spec.task(name) for name in known.names]
-    recipes = draw_recipes(tasks, settings.generated_tasks, rng)
-    with (
-        Curves(out.logs, len(known.names) * member_steps(settings)) as curves,
-        RowWriter(out.folder / "means") as means,
-        RowWriter(out.folder / "generated") as generated,
+    rows = [*range(len(names)), *range(len(names), thetas.shape[0], GROUP)]
+    curve_steps = len(names) * member_steps(settings)
+    for step in (loop := Loop(out, "Fitting the bank", len(rows), [thetas], "", curve_steps)):
+        row, rng = rows[step], generator(seed, step)
+        if row < len(names):
+            fitted = store_members(names[row], rng)
+        else:
+            fitted = fit_generated(recipes[row - len(names) :][:GROUP], rng)
+        thetas.value[row : row + len(fitted)].assign(fitted.astype(np.float32))
+    for name, part in zip(
+        ("means", "generated"), np.split(thetas.numpy(), [len(names)]), strict=True
     ):
-        means.extend(map(store_members, progress(known.names, "Fitting the bank")))
-        for first in progress(range(0, len(recipes), GROUP), "Fitting generated tasks"):
-            generated.extend(fit_generated(recipes[first : first + GROUP]))
-    info = _BankInfo(spec=known.spec, layout=layout, tasks=list(known.names), recipes=recipes)
+        with RowWriter(out.folder / name) as writer:
+            writer.extend(part)
+    info = _BankInfo(spec=known.spec, layout=layout, tasks=list(names), recipes=recipes)
     write_document(out.folder / "bank.json", info)

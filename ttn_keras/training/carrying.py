@@ -13,15 +13,15 @@ from ttn_keras.cache import Output, Result
 from ttn_keras.data.sources.files import blaming
 from ttn_keras.errors import InputError
 from ttn_keras.models.task_vector import Layout
-from ttn_keras.models.tsn import TaskSwitchingNetwork
+from ttn_keras.models.tsn import TaskSwitchingNetwork, UnbuiltNetwork
 from ttn_keras.models.ttnet import TTNet
 from ttn_keras.models.weights import Weights, read_weights
-from ttn_keras.progress import progress
 from ttn_keras.stored import atomically, copy_folder, read_document
 from ttn_keras.training.algorithm import read_variant
+from ttn_keras.training.devices import trains
 from ttn_keras.training.known import KnownTasks
+from ttn_keras.training.loop import Loop, generator
 from ttn_keras.training.members import fit_side_by_side
-from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trunk import Trunk
 from ttn_keras.training.workbench import workbench
 
@@ -61,7 +61,7 @@ class FinishedRun:
         branches = [list(old.thetas).index(_heir_of(name, old)) for name in tasks]
         for variable in new.branch_weights:
             weights[variable.name] = weights[variable.name][branches]
-        old_layout = TaskSwitchingNetwork(old.spec).layout
+        old_layout = UnbuiltNetwork(old.spec).layout
         weights["write/kernel"] = layout.carried(weights["write/kernel"], old_layout)
         weights["write/bias"] = layout.carried(weights["write/bias"][None], old_layout)[0]
         return weights
@@ -77,29 +77,25 @@ def _heir_of(name: str, old: Trunk) -> str:
     return name if name in old.thetas else REPLACED
 
 
+@trains
 def carry_trunk(
     out: Output, known: KnownTasks, run: FinishedRun, settings: TrunkSettings, seed: int
 ) -> None:
     """Stage: a `Trunk` with the old shared weights, and each task's θ fitted again on new data."""
-    old, bench, rng = Trunk.load(run.trunk), workbench(known.spec), np.random.default_rng(seed)
+    old, bench, names = Trunk.load(run.trunk), workbench(known.spec), known.names
     keras.utils.set_random_seed(seed)
     fresh = read_weights(TaskSwitchingNetwork(known.spec))
     weights = {name: old.weights.get(name, untrained) for name, untrained in fresh.items()}
-    layout, old_layout = bench.load(weights).network.layout, TaskSwitchingNetwork(old.spec).layout
-    steps, thetas = math.ceil(settings.steps / len(known.names)), {}
-    with Curves(out.logs, settings.steps) as curves:
-        for name in progress(known.names, "Carrying the known tasks over"):
-            start = layout.carried(old.thetas[_heir_of(name, old)][None], old_layout)
-            if name == REPLACEMENT:  # another data set's classes mean something else
-                start[:, -layout.size("head") :] = 0
-            batches = known.examples(name).batches(settings.batch_size, rng)
-            (thetas[name],) = fit_side_by_side(
-                bench,
-                name,
-                start,
-                batches,
-                steps,
-                settings.learning_rate,
-                curves.of(f"trunk/{name}"),
-            )
-    Trunk(known.spec, weights, thetas).save(out.folder)
+    layout, steps = bench.load(weights).network.layout, math.ceil(settings.steps / len(names))
+    heirs = np.stack([old.thetas[_heir_of(name, old)] for name in names])
+    thetas = keras.Variable(layout.carried(heirs, UnbuiltNetwork(old.spec).layout))
+    loop = Loop(out, "Carrying the known tasks over", len(names), [thetas], "", settings.steps)
+    for index in loop:
+        name, start = names[index], thetas.numpy()[[index]]
+        if name == REPLACEMENT:  # another data set's classes mean something else
+            start[:, -layout.size("head") :] = 0
+        batches = known.examples(name).batches(settings.batch_size, generator(seed, index))
+        rate, report = settings.learning_rate, loop.curves.of(f"trunk/{name}")
+        (fitted,) = fit_side_by_side(bench, name, start, batches, steps, rate, report)
+        thetas.value[index].assign(fitted)
+    Trunk(known.spec, weights, dict(zip(names, thetas.numpy(), strict=True))).save(out.folder)

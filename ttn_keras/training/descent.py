@@ -6,14 +6,24 @@ from collections.abc import Callable
 import keras
 import numpy as np
 
-from ttn_keras.training.trainer import Updater, learning_rate, strategy
+from ttn_keras.training.devices import strategy
+from ttn_keras.training.optimizers import Adam
+from ttn_keras.training.trainer import Updater, learning_rate
 
 
-@functools.lru_cache(maxsize=4)
-def _adam(shape: tuple[int, ...], momentum: float) -> tuple[keras.Variable, Updater]:
+@functools.lru_cache(maxsize=6)
+def _traced(shape: tuple[int, ...], **decays: float) -> tuple[keras.Variable, Updater]:
     with strategy().scope():
         values = keras.Variable(np.zeros(shape, np.float32))
-    return values, Updater([values], lambda: keras.optimizers.Adam(beta_1=momentum))
+    return values, Updater([values], lambda: Adam(**decays))
+
+
+def free_values(starts: np.ndarray, **decays: float) -> tuple[keras.Variable, Updater]:
+    """A variable under a new Adam. It lasts until the next call with this shape."""
+    values, updater = _traced(starts.shape, **decays)
+    values.assign(starts)
+    updater.reset()
+    return values, updater
 
 
 def descend(
@@ -24,9 +34,7 @@ def descend(
     momentum: float,
 ) -> np.ndarray:
     """Adam treats every value apart, so rows that get their own gradients are independent."""
-    values, updater = _adam(starts.shape, momentum)
-    values.assign(starts)
-    updater.reset()
+    values, updater = free_values(starts, beta_1=momentum)
     for step in range(steps):
         updater.apply({0: gradient_at(values.numpy())}, learning_rate(peak, step, steps))
     return values.numpy()

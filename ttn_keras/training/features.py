@@ -13,6 +13,7 @@ from ttn_keras.data.inputs import Inputs, InputsInfo
 from ttn_keras.data.records import POOL, Manifest, read_samples
 from ttn_keras.data.rows import RowWriter
 from ttn_keras.models.frontend import NO_MOMENTS, Frontend, feature_moments
+from ttn_keras.models.precision import quickest_products
 from ttn_keras.progress import progress
 from ttn_keras.stored import write_document
 from ttn_keras.tasks.registry import all_tasks
@@ -31,8 +32,12 @@ def prepare_inputs(
     mirrored: bool = False,
     moments_from: Result | None = None,
 ) -> None:
-    """Stage: the `Inputs` of these splits. Test photos take their moments from training ones."""
-    frontend = Frontend(settings, VIEWS[view])
+    """Stage: the `Inputs` of these splits. Test photos take their moments from training ones.
+
+    They are also encoded in float32, as a served model would encode them.
+    """
+    products = quickest_products() if settings.fast_math and not moments_from else "float32"
+    frontend = Frontend(settings, VIEWS[view], products)
     total = len(Manifest.load(records.folder).positions(*splits))
     any_photo = tf.TensorSpec((None, None, None, 3), tf.uint8)
     square = tf.function(frontend.square, input_signature=[any_photo], autograph=False)

@@ -23,9 +23,10 @@ from ttn_keras.training.algorithm import (
 )
 from ttn_keras.training.bank import Bank
 from ttn_keras.training.carrying import FinishedRun
+from ttn_keras.training.devices import strategy, trains
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.optimizers import BranchAdam
-from ttn_keras.training.trainer import Trainer, strategy
+from ttn_keras.training.trainer import Trainer
 from ttn_keras.training.trunk import Trunk
 from ttn_keras.training.workbench import Workbench
 
@@ -46,6 +47,7 @@ class MetaTrainer:
             self._losses,
             self.ttnet.trainable_weights,
             lambda: BranchAdam(self.ttnet.branch_weights, settings.momentum),
+            bank.spec.settings.fast_math,
         )
 
     def _written(self, batch: Batch) -> Tensor:
@@ -89,6 +91,7 @@ class MetaTrainer:
         return {"loss": loss, "parameters": parameters, "data": data}
 
 
+@trains
 def train_ttnet(
     out: Output,
     known: KnownTasks,

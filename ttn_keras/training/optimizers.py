@@ -1,9 +1,10 @@
-"""Two variations on Keras' Adam."""
+"""Variations on Keras' Adam."""
 
 import math
 from collections.abc import Sequence
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 from ttn_keras.tasks.tensors import Tensor
@@ -15,14 +16,35 @@ _KERNEL_DECAY = 0.05
 _NARROWEST_KERNEL = 8
 
 
-class Muon(keras.optimizers.Adam):
+class Adam(keras.optimizers.Adam):
+    """The same update in TensorFlow's one fused operation, where Keras takes a dozen."""
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[index].value.handle,
+            v=self._velocities[index].value.handle,
+            beta1_power=self.beta_1**step,
+            beta2_power=self.beta_2**step,
+            lr=learning_rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            grad=gradient,
+        )
+
+
+class Muon(Adam):
     """Orthogonalised momentum for hidden kernels, and Adam for the rest.
 
     Keras has a Muon, but it skips convolutions, and its TensorFlow path cannot find its state.
     """
 
+    BETA_2 = 0.99
+
     def __init__(self) -> None:
-        super().__init__(beta_2=0.99, name="muon")
+        super().__init__(beta_2=self.BETA_2, name="muon")
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         super().build(variables)
@@ -43,19 +65,20 @@ class Muon(keras.optimizers.Adam):
 
 def orthogonalise(kernel: Tensor) -> Tensor:
     """Pushes every singular value towards one, then scales to the size of an Adam update."""
-    x = ops.reshape(kernel, (-1, kernel.shape[-1]))
-    wide = x.shape[0] < x.shape[1]
-    x = ops.transpose(x) if wide else x
-    x = x * ops.rsqrt(ops.sum(x * x) + 1e-18)
-    a, b, c = _NEWTON_SCHULZ
+    x = tf.reshape(kernel, (-1, kernel.shape[-1]))
+    tall = x.shape[0] >= x.shape[1]
+    # Each step multiplies x by a polynomial in its small Gram matrix, so only that is iterated.
+    gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
+    squared_norm, identity = tf.reduce_sum(x * x) + 1e-18, tf.eye(gram.shape[0])
+    gram, (a, b, c) = gram / squared_norm, _NEWTON_SCHULZ
+    product = identity * tf.math.rsqrt(squared_norm) * _ADAM_UPDATE_SIZE * math.sqrt(max(x.shape))
     for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = ops.einsum("ij,ik->jk", x, x)
-        x = a * x + x @ (b * gram + c * gram @ gram)
-    scale = _ADAM_UPDATE_SIZE * math.sqrt(x.shape[0])
-    return ops.reshape(ops.transpose(x) if wide else x, kernel.shape) * scale
+        factor = a * identity + gram @ (b * identity + c * gram)
+        product, gram = product @ factor, factor @ gram @ factor
+    return tf.reshape(x @ product if tall else product @ x, kernel.shape)
 
 
-class BranchAdam(keras.optimizers.Adam):
+class BranchAdam(Adam):
     """Adam for weights that are stacked one branch to a row.
 
     A branch without a gradient keeps its weights, its moments and its step count as they are.

@@ -4,6 +4,7 @@ import abc
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import keras
 import numpy as np
 
 from schemas.config import Plan, Schedule
@@ -27,6 +28,7 @@ class Runner(NamedTuple):
 class Tuner(NamedTuple):
     learn: Callable[[Batch, float], float]  # one step at this rate, which returns the mean loss
     read: Callable[[], Weights]  # the arrays that have been learnt
+    state: list[keras.Variable]  # what a checkpoint must hold
 
 
 class Space(abc.ABC):

@@ -3,24 +3,17 @@
 from collections.abc import Mapping
 
 from schemas.config import Plan
-from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
+from ttn_keras.models.tsn import NetworkSpec, UnbuiltNetwork
 from ttn_keras.training.algorithm import VARIANTS
 from ttn_keras.training.costs import FLOAT, Costs, Pass, Work, total
 from ttn_keras.training.members import GROUP, MODELLED_EXAMPLES, member_steps
 from ttn_keras.training.quadratic import PROBE_PASSES
 
 
-class _Unbuilt(TaskSwitchingNetwork):
-    """Has the layout, without the second or so that making weights takes."""
-
-    def _create_weights(self) -> None:
-        pass
-
-
 class TaskCosts(Costs):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
-        network = _Unbuilt(spec)
+        network = UnbuiltNetwork(spec)
         self._layout, encoder = network.layout, network.encoder
         tokens, features = encoder.feature_shape or (0, 0)
         widths, coarse = spec.settings.widths, encoder.coarse_levels

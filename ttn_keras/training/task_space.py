@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -14,31 +13,19 @@ from ttn_keras.models.encoders.encoder import Stored
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.models.tsn import NetworkSpec, Prediction, TaskSwitchingNetwork
 from ttn_keras.models.ttnet import weighted_mean
-from ttn_keras.models.weights import read_weights, write_weights
+from ttn_keras.models.weights import Weights, read_weights, write_weights
 from ttn_keras.tasks.task import Task
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.bank import Bank, fit_bank
 from ttn_keras.training.carrying import FinishedRun, carry_trunk
+from ttn_keras.training.descent import free_values
 from ttn_keras.training.known import KnownTasks
 from ttn_keras.training.meta import train_ttnet, write_theta
 from ttn_keras.training.optimizers import Muon
 from ttn_keras.training.space import Runner, Space, Tuner
 from ttn_keras.training.task_costs import TaskCosts
-from ttn_keras.training.trainer import Updater, strategy
 from ttn_keras.training.trunk import train_trunk
 from ttn_keras.training.workbench import workbench
-
-
-class _FreeTheta:
-    """A θ that is learnt directly."""
-
-    def __init__(self, size: int) -> None:
-        with strategy().scope():
-            self.variable = keras.Variable(np.zeros(size, np.float32))
-        self.updater = Updater([self.variable], Muon)
-
-
-_free_theta = functools.lru_cache(maxsize=1)(_FreeTheta)
 
 
 def _carried(plan: Plan) -> FinishedRun | None:
@@ -97,14 +84,15 @@ class TaskSpace(Space):
     def tuner(self, start: TaskModel, schedule: Schedule) -> Tuner:
         """Learns θ and all the trainable shared weights."""
         bench, name = workbench(start.info.spec).load(start.arrays), start.task.name
-        theta = _free_theta(len(start.arrays["theta"]))
-        theta.variable.assign(start.arrays["theta"])
-        theta.updater.reset()
+        theta, updater = free_values(start.arrays["theta"], beta_2=Muon.BETA_2)
         step = functools.partial(bench.learn, doubting=True, freeze_encoder=schedule.freeze_encoder)
 
         def learn(batch: Batch, rate: float) -> float:
-            loss, pull = step(name, batch, theta.variable.numpy(), rate)
-            theta.updater.apply({0: pull}, rate)
+            loss, pull = step(name, batch, theta.numpy(), rate)
+            updater.apply({0: pull}, rate)
             return loss
 
-        return Tuner(learn, lambda: read_weights(bench.network) | {"theta": theta.variable.numpy()})
+        def read() -> Weights:
+            return read_weights(bench.network) | {"theta": theta.numpy()}
+
+        return Tuner(learn, read, bench.state + updater.state)

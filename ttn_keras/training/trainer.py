@@ -1,8 +1,8 @@
-"""The one training step, under the one distribution strategy, that every loop uses."""
+"""The one training step that every loop uses."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,20 +10,16 @@ import tensorflow as tf
 
 from ttn_keras.data.examples import Batch
 from ttn_keras.errors import InputError
+from ttn_keras.models import precision
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.devices import strategy
 
-# From a task's name and a batch to named losses, one value per example. "loss" is minimised.
-Losses = Callable[[str, Batch], dict[str, Tensor]]
+# From a task's name, or several, and a batch to named losses, one value per example.
+# "loss" is minimised.
+Losses = Callable[[Any, Batch], dict[str, Tensor]]
 MakeOptimizer = Callable[[], keras.optimizers.Optimizer]
 
 _WARM_UP_SHARE = 0.05
-
-
-@functools.cache
-def strategy() -> tf.distribute.Strategy:
-    """Mirrors over every GPU, or without one over every logical CPU."""
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    return tf.distribute.MirroredStrategy([device.name for device in devices])
 
 
 def learning_rate(peak: float, step: int, steps: int) -> float:
@@ -38,55 +34,64 @@ class Gradients:
 
     Args:
         of_input: An entry of the batch to take the gradient of as well, under the key `INPUT`.
+        fast_math: Whether GPUs compile it with XLA. CPUs would only be slowed.
     """
 
     INPUT = -1
 
     def __init__(
-        self, losses: Losses, variables: Sequence[keras.Variable], of_input: str | None = None
+        self,
+        losses: Losses,
+        variables: Sequence[keras.Variable],
+        of_input: str | None = None,
+        fast_math: bool = False,
     ) -> None:
         self._losses, self._variables, self._input = losses, list(variables), of_input
         self._traced = tf.function(self._summed, autograph=False)
+        self._on_share = self._differentiate
+        if fast_math and precision.has_gpu():  # neither sums across replicas nor updates compile
+            self._on_share = tf.function(self._differentiate, autograph=False, jit_compile=True)
 
-    def __call__(self, task: str, batch: Batch) -> tuple[dict[str, float], dict[int, Tensor]]:
+    def __call__(self, task: Any, batch: Batch) -> tuple[dict[str, float], dict[int, Tensor]]:
         """The batch's mean losses, and the gradient of each variable that they reach, by index."""
         means, gradients = self._traced(task, tf.nest.map_structure(tf.convert_to_tensor, batch))
         losses = {name: float(value) for name, value in means.items()}
         if not math.isfinite(losses["loss"]):
-            raise InputError(f"the loss of {task} is not finite; lower the learning rate")
+            names = task if isinstance(task, str) else ", ".join(task)
+            raise InputError(f"the loss of {names} is not finite; lower the learning rate")
         return losses, gradients
 
-    def _summed(self, task: str, batch: Batch) -> tuple[dict, dict[int, Tensor]]:
-        replicas = strategy().num_replicas_in_sync
-        size = tf.nest.flatten(batch)[0].shape[0]
-        if size < replicas:
-            raise InputError(f"batch_size is {size}, but there are {replicas} devices to feed")
+    def _summed(self, task: Any, batch: Batch) -> tuple[dict, dict[int, Tensor]]:
+        replicas, size = strategy().num_replicas_in_sync, tf.nest.flatten(batch)[0].shape[0]
+        if replicas == 1:
+            return self._on_share(task, batch, size)
+        # Every replica takes the whole of a batch that is too short to go round.
+        stride, total = (replicas, size) if size >= replicas else (1, size * replicas)
 
         def share(context: tf.distribute.experimental.ValueContext) -> tuple[Batch, Tensor]:
-            first = context.replica_id_in_sync_group
-            return tf.nest.map_structure(
-                lambda x: x[first::replicas] if replicas > 1 else x, (batch, tf.range(size))
-            )
+            first = context.replica_id_in_sync_group % stride
+            return tf.nest.map_structure(lambda x: x[first::stride], (batch, tf.range(size)))
 
         def on_replica(own: Batch, places: Tensor) -> tuple[dict, dict[int, Tensor]]:
-            sources = {index: variable.value for index, variable in enumerate(self._variables)}
-            with tf.GradientTape() as tape:
-                if self._input:
-                    sources[self.INPUT] = own[self._input]
-                    tape.watch(own[self._input])
-                losses = self._losses(task, own)
-                means = {name: tf.reduce_sum(loss) / size for name, loss in losses.items()}
-            found = {
-                n: g for n, g in tape.gradient(means["loss"], sources).items() if g is not None
-            }
-            if self._input and replicas > 1:
+            means, found = self._on_share(task, own, total)
+            if self._input:
                 whole = batch[self._input].shape
                 found[self.INPUT] = tf.scatter_nd(places[:, None], found[self.INPUT], whole)
-            return means, found
+            return tf.distribute.get_replica_context().all_reduce("sum", (means, found))
 
         shares = strategy().experimental_distribute_values_from_function(share)
-        results = strategy().run(on_replica, args=shares)
-        return tf.nest.map_structure(lambda x: strategy().reduce("sum", x, axis=None), results)
+        return strategy().experimental_local_results(strategy().run(on_replica, args=shares))[0]
+
+    def _differentiate(self, task: Any, share: Batch, total: int) -> tuple[dict, dict[int, Tensor]]:
+        sources = {index: variable.value for index, variable in enumerate(self._variables)}
+        with tf.GradientTape(watch_accessed_variables=bool(sources)) as tape:
+            if self._input:
+                sources[self.INPUT] = share[self._input]
+                tape.watch(share[self._input])
+            losses = self._losses(task, share)
+            means = {name: tf.reduce_sum(loss) / total for name, loss in losses.items()}
+        found = tape.gradient(means["loss"], sources).items()
+        return means, {n: tf.convert_to_tensor(g) for n, g in found if g is not None}
 
 
 class Updater:
@@ -98,6 +103,11 @@ class Updater:
             self.optimizer = make_optimizer()
             self.optimizer.build(self._variables)
         self._traced = tf.function(self._apply, autograph=False)
+
+    @property
+    def state(self) -> list[keras.Variable]:
+        """All that a checkpoint must hold."""
+        return [*self._variables, *self.optimizer.variables]
 
     def reset(self) -> None:
         """Forgets the optimiser's state, to train another model without tracing again."""
@@ -113,19 +123,22 @@ class Updater:
         # The optimiser sums over replicas again, and each replica passes it the whole gradient.
         replicas = strategy().num_replicas_in_sync
         variables = [self._variables[index] for index in gradients]
-        strategy().run(
-            lambda: self.optimizer.apply([g / replicas for g in gradients.values()], variables)
-        )
+        shares = [g / replicas if replicas > 1 else g for g in gradients.values()]
+        strategy().run(lambda: self.optimizer.apply(shares, variables))
 
 
 class Trainer(Updater):
     """`Gradients` and `Updater` on the same variables."""
 
     def __init__(
-        self, losses: Losses, variables: Sequence[keras.Variable], make_optimizer: MakeOptimizer
+        self,
+        losses: Losses,
+        variables: Sequence[keras.Variable],
+        make_optimizer: MakeOptimizer,
+        fast_math: bool = False,
     ) -> None:
         super().__init__(variables, make_optimizer)
-        self._gradients = Gradients(losses, variables)
+        self._gradients = Gradients(losses, variables, fast_math=fast_math)
 
     def step(self, task: str, batch: Batch, rate: float) -> dict[str, float]:
         """Takes one step and returns the batch's mean losses."""

@@ -2,15 +2,18 @@
 
 import functools
 
+import keras
 import numpy as np
 
 from ttn_keras.data.examples import Batch
+from ttn_keras.models.precision import training_precision
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
 from ttn_keras.models.weights import Weights, write_weights
 from ttn_keras.tasks.task import mean_over_valid
 from ttn_keras.tasks.tensors import Tensor
+from ttn_keras.training.devices import strategy
 from ttn_keras.training.optimizers import Muon
-from ttn_keras.training.trainer import Gradients, Updater, strategy
+from ttn_keras.training.trainer import Gradients, Updater
 
 
 class Workbench:
@@ -21,14 +24,20 @@ class Workbench:
     """
 
     def __init__(self, spec: NetworkSpec) -> None:
-        with strategy().scope():
+        fast_math = spec.settings.fast_math
+        with strategy().scope(), training_precision(fast_math):
             self.network = TaskSwitchingNetwork(spec)
         weights = self.network.trainable_weights
-        self._frozen = Gradients(self._losses, [], of_input="theta")
-        self._learning = Gradients(self._losses, weights, of_input="theta")
+        self._frozen = Gradients(self._losses, [], "theta", fast_math)
+        self._learning = Gradients(self._losses, weights, "theta", fast_math)
+        self._joint = Gradients(self._joint_losses, weights, "theta", fast_math)
         self._updater = Updater(weights, Muon)
         in_encoder = set(map(id, self.network.encoder_weights()))
         self._encoder = {n for n, variable in enumerate(weights) if id(variable) in in_encoder}
+
+    @property
+    def state(self) -> list[keras.Variable]:
+        return self._updater.state
 
     def load(self, weights: Weights) -> "Workbench":
         write_weights(self.network, weights)
@@ -43,6 +52,15 @@ class Workbench:
         if "doubting" in batch:
             loss = own + batch["doubting"] * mean_over_valid(prediction.surprise(errors), valid)
         return {"loss": loss, "task": own}
+
+    def _joint_losses(self, names: tuple[str, ...], batch: Batch) -> dict[str, Tensor]:
+        tasks = list(map(self.network.spec.task, names))
+        predictions = self.network.run_together(tasks, batch["images"][0], batch["theta"])
+        losses = [
+            batch["present"][:, index] * task.loss(predictions[index].raw, batch["labels"][index])
+            for index, task in enumerate(tasks)
+        ]
+        return {"loss": sum(losses)} | {f"task/{n}": x for n, x in zip(names, losses, strict=True)}
 
     def steer(self, task: str, batch: Batch, thetas: Tensor) -> tuple[float, np.ndarray]:
         """The task's mean loss, and its gradient at each example's θ. No weight changes."""
@@ -69,6 +87,19 @@ class Workbench:
             pull[: self.network.layout.size("tap")] = 0
         self._updater.apply(gradients, rate)
         return losses["task"], pull
+
+    def learn_together(
+        self, tasks: tuple[str, ...], batch: Batch, thetas: np.ndarray, rate: float
+    ) -> tuple[list[float], np.ndarray]:
+        """`learn`, for a `KnownTasks` group and a θ for each of its tasks."""
+        if len(tasks) == 1:
+            loss, pull = self.learn(tasks[0], batch, thetas[0], rate)
+            return [loss], pull[None]
+        each = np.tile(thetas, (len(batch["present"]), 1, 1))
+        losses, gradients = self._joint(tasks, batch | {"theta": each})
+        pulls = gradients.pop(Gradients.INPUT).numpy().sum(axis=0)
+        self._updater.apply(gradients, rate)
+        return [losses[f"task/{name}"] for name in tasks], pulls
 
 
 workbench = functools.lru_cache(maxsize=1)(Workbench)

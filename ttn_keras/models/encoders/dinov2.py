@@ -10,13 +10,8 @@ from keras import ops
 from schemas.config import ModelSettings
 from ttn_keras.errors import InputError
 from ttn_keras.models.encoders.encoder import Encoder, Stored, Taps, centred
+from ttn_keras.models.encoders.vit import PATCH, TAPPED_BLOCKS, WIDTH, FrozenDinov2
 from ttn_keras.tasks.tensors import Tensor
-
-_BLOCKS = (12, 9, 6)
-_PATCH = 14
-_WIDTH = 384
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 class Dinov2Encoder(Encoder):
@@ -24,12 +19,12 @@ class Dinov2Encoder(Encoder):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
-        self.grid = settings.image_size // _PATCH
-        self.coarse_levels = len(_BLOCKS)
-        fine_widths = settings.widths[len(_BLOCKS) :]
+        self.grid = settings.image_size // PATCH
+        self.coarse_levels = len(TAPPED_BLOCKS)
+        fine_widths = settings.widths[len(TAPPED_BLOCKS) :]
         self.output_side = self.grid * 2 ** len(fine_widths)
         self.image_side = 2 * self.output_side
-        self.feature_shape = 1 + self.grid**2, len(_BLOCKS) * _WIDTH
+        self.feature_shape = 1 + self.grid**2, len(TAPPED_BLOCKS) * WIDTH
         self.details = [
             keras.layers.Conv2D(
                 width // 2, stride + 2, strides=stride, padding="same", name=f"detail{level}"
@@ -38,34 +33,35 @@ class Dinov2Encoder(Encoder):
             for stride in [2 ** (len(fine_widths) - level)]
         ]
 
-    def load_frozen(self) -> Callable[[Tensor], Tensor]:
-        return _load(self.settings.weights, self.settings.image_size)
+    def load_frozen(self, products: str = "float32") -> Callable[[Tensor], Tensor]:
+        return _load(self.settings.weights, self.settings.image_size, products)
 
     def call(self, stored: Stored) -> Taps:
-        features = ops.cast(stored["features"], "float32")
-        if "kept" in stored:
-            features = features * stored["kept"][:, None]
-        patches = ops.reshape(features[:, 1:], (-1, self.grid, self.grid, features.shape[-1]))
-        blocks = ops.split(patches, len(_BLOCKS), axis=-1)
+        features, blocks = stored["features"], []
+        kept = ops.cast(stored.get("kept", ops.ones_like(features[:, 0])), self.compute_dtype)
+        for first in range(0, features.shape[-1], WIDTH):
+            block = np.s_[first : first + WIDTH]
+            patches = ops.reshape(features[:, 1:, block], (-1, self.grid, self.grid, WIDTH))
+            blocks.append(ops.cast(patches, self.compute_dtype) * kept[:, None, None, block])
+        context = ops.cast(features[:, 0], self.compute_dtype) * kept
         image = centred(stored["image"])
         maps = [*blocks, *(ops.leaky_relu(detail(image), 0.01) for detail in self.details)]
-        return Taps(maps, context=features[:, 0], descriptors=blocks[1])
+        return Taps(maps, context=context, descriptors=blocks[1])
 
 
 @functools.cache
-def _load(weights: str, size: int) -> keras.Model:
-    import keras_hub  # slow to import, and offline runs never need it
-
+def _load(weights: str, size: int, products: str) -> FrozenDinov2:
     try:
-        backbone = keras_hub.models.Backbone.from_preset(weights, image_shape=(size, size, 3))
-    except (OSError, ValueError, RuntimeError) as error:
+        return FrozenDinov2(size, products).take_weights(_backbone(weights, size))
+    except (OSError, ValueError, RuntimeError, AttributeError) as error:
         raise InputError(
             f"model.weights: cannot load {weights} ({type(error).__name__}); without the model "
             "hub, download facebook/dinov2-small elsewhere and pass --set model.weights=FOLDER"
         ) from error
-    blocks = keras.Model(backbone.input, [backbone.pyramid_outputs[f"stage{n}"] for n in _BLOCKS])
-    image = keras.Input((size, size, 3))
-    tokens = blocks({"images": (image - _IMAGENET_MEAN) / _IMAGENET_DEVIATION})
-    # A few tokens are many times longer than the rest, so each is scaled to one length.
-    scaled = [token * ops.rsqrt(ops.mean(token * token, -1, keepdims=True)) for token in tokens]
-    return keras.Model(image, ops.concatenate(scaled, axis=-1))
+
+
+@functools.cache
+def _backbone(weights: str, size: int) -> keras.Model:
+    import keras_hub  # slow to import, and offline runs never need it
+
+    return keras_hub.models.Backbone.from_preset(weights, image_shape=(size, size, 3))

@@ -31,11 +31,14 @@ class Encoder(keras.layers.Layer, abc.ABC):
     feature_shape: tuple[int, int] | None = None
 
     def __init__(self, settings: ModelSettings) -> None:
-        super().__init__(name="encoder")
+        super().__init__(name="encoder", autocast=False)
         self.settings = settings
 
-    def load_frozen(self) -> Callable[[Tensor], Tensor] | None:
-        """The function from float RGB at `settings.image_size`, 0 to 255, to features."""
+    def load_frozen(self, products: str = "float32") -> Callable[[Tensor], Tensor] | None:
+        """The function from float RGB at `settings.image_size`, 0 to 255, to features.
+
+        `products` is the type that it multiplies matrices in.
+        """
         return None
 
     @abc.abstractmethod

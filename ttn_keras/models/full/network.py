@@ -35,9 +35,11 @@ class TaskNetwork(keras.layers.Layer):
         _, decoder, head = parts = self.layout.parts_of(task.kind)
         shapes = [shape for layer in self.layout.layers(parts) for shape in layer.shapes]
         ends = list(itertools.accumulate(map(math.prod, shapes)))
-        weights = map(ops.reshape, ops.split(theta, ends[:-1]), shapes)
+        weights = map(
+            ops.reshape, ops.split(ops.cast(theta, self.compute_dtype), ends[:-1]), shapes
+        )
         photos = ops.concatenate([self.photo(stored).maps[0] for stored in images])
-        x = self._encode(photos, weights)
+        x = self._encode(ops.cast(photos, self.compute_dtype), weights)
         if not task.kind.per_pixel:
             x = ops.reshape(x, (-1, 1, 1, math.prod(x.shape[1:])))
         if len(images) > 1:
@@ -45,7 +47,7 @@ class TaskNetwork(keras.layers.Layer):
             x = ops.concatenate([ops.concatenate(pair, axis=-1) for pair in pairs])
         for layer in self.layout.parts[decoder]:
             x = ops.leaky_relu(self._apply(layer, x, weights), _DECODER_LEAK)
-        x = self._apply(self.layout.parts[head][0], x, weights)
+        x = ops.cast(self._apply(self.layout.parts[head][0], x, weights), "float32")
         x = x if task.kind.per_pixel else x[:, 0, 0]
         outputs = ops.split(x, max(1, math.comb(len(images), 2)))
         return Prediction(
@@ -75,7 +77,10 @@ class TaskNetwork(keras.layers.Layer):
         """Group norm, which has no running statistics for θ to leave out."""
         groups: int = self.spec.settings.norm_groups if layer.side > 1 else 1
         groups = layer.outputs if groups == -1 else groups
-        x = ops.reshape(x, (-1, layer.side**2, groups, layer.outputs // groups))
+        x = ops.reshape(
+            ops.cast(x, "float32"), (-1, layer.side**2, groups, layer.outputs // groups)
+        )
         x = x - ops.mean(x, (1, 3), keepdims=True)
         x = x * ops.rsqrt(ops.mean(ops.square(x), (1, 3), keepdims=True) + 1e-5)
-        return ops.reshape(x, (-1, layer.side, layer.side, layer.outputs))
+        x = ops.reshape(x, (-1, layer.side, layer.side, layer.outputs))
+        return ops.cast(x, self.compute_dtype)

@@ -3,21 +3,23 @@
 import zlib
 from collections.abc import Sequence
 
+import keras
 import numpy as np
+from etils import epath
 from pydantic import BaseModel
 
 from schemas.config import BankSettings
 from ttn_keras.cache import Output, Result
-from ttn_keras.data.examples import shuffled_batches
 from ttn_keras.data.rows import Rows, RowWriter
 from ttn_keras.models.full.layout import FullLayout
 from ttn_keras.models.tsn import NetworkSpec
-from ttn_keras.progress import progress
 from ttn_keras.stored import read_document, write_document
+from ttn_keras.training.costs import FLOAT
+from ttn_keras.training.devices import trains
 from ttn_keras.training.full.fitting import fitter
 from ttn_keras.training.known import KnownTasks
-from ttn_keras.training.members import member_steps
-from ttn_keras.training.summaries import Curves
+from ttn_keras.training.loop import Loop
+from ttn_keras.training.members import bootstrap_batches, member_steps
 from ttn_keras.training.trainer import learning_rate
 from ttn_keras.training.trunk import Trunk
 
@@ -50,32 +52,33 @@ def _starts(stage: Result) -> dict[str, np.ndarray]:
     return {part: trunk.thetas[_START][span] for part, span in layout.spans(layout.parts).items()}
 
 
+@trains
 def fit_members(
     out: Output, known: KnownTasks, start: Result, settings: BankSettings, seed: int
 ) -> None:
     """Stage: the members of the one task in `known`, and their mean."""
     (name,) = known.names
-    kind, examples, rng = known.spec.task(name).kind, known.examples(name), _generator(seed, name)
+    kind, examples = known.spec.task(name).kind, known.examples(name)
     first = np.concatenate(list(map(_starts(start).get, FullLayout.parts_of(kind))))
     network, steps = fitter(known.spec, kind, settings.momentum), member_steps(settings)
-    total = np.zeros(len(first))
-    with (
-        Curves(out.logs, settings.members * steps) as curves,
-        RowWriter(out.folder / "members") as members,
-    ):
-        for _ in progress(range(settings.members), f"Fitting members of {name}"):
-            sample = rng.integers(len(examples), size=settings.images)
-            turns = shuffled_batches(settings.images, settings.batch_size, rng)
-            network.load(first)
-            for step in range(steps):
-                rate = learning_rate(settings.learning_rate, step, steps)
-                loss = network.learn(name, examples.batch(sample[next(turns)], rng), rate)
-                curves.add({f"bank/{name}": loss})
-            theta = network.theta.numpy()
-            members.extend([theta])
-            total += theta
-    with RowWriter(out.folder / "mean") as mean:
-        mean.extend([(total / settings.members).astype(np.float32)])
+    total, count = keras.Variable(np.zeros(len(first)), dtype="float64"), settings.members
+    loop = Loop(out, f"Fitting members of {name}", count, [total], curve_steps=count * steps)
+    for member in loop:
+        rng = _generator(seed, f"{name}/{member}")
+        samples = bootstrap_batches(1, len(examples), settings, rng)
+        network.load(first)
+        for step in range(steps):
+            rate = learning_rate(settings.learning_rate, step, steps)
+            loss = network.learn(name, examples.batch(next(samples)[0], rng), rate)
+            loop.curves.add({f"bank/{name}": loss})
+        _write_vector(out.folder / "members" / str(member), network.theta.numpy())
+        total.assign_add(network.theta.numpy().astype(np.float64))
+    _write_vector(out.folder / "mean/0", (total.numpy() / count).astype(np.float32))
+
+
+def _write_vector(path: epath.Path, vector: np.ndarray) -> None:
+    with RowWriter(path) as writer:
+        writer.extend(vector[None])
 
 
 def list_members(
@@ -87,14 +90,20 @@ def list_members(
     write_document(out.folder / "bank.json", info)
 
 
-class Vectors(Rows):
-    """Rows that are too long to read whole."""
+class Vectors:
+    """Vectors that are too long to read whole. Each has a file, so that a bank can resume."""
+
+    def __init__(self, folder: epath.Path) -> None:
+        self._folder, self._count = folder, len(list(folder.glob("*.json")))
+        self.shape = Rows(folder / "0").shape
+
+    def __len__(self) -> int:
+        return self._count
 
     def span(self, row: int, span: slice) -> np.ndarray:
-        with self._path.open("rb") as file:
-            file.seek((int(row) * self.shape[0] + int(span.start)) * self.dtype.itemsize)
-            size = int(span.stop - span.start) * self.dtype.itemsize
-            return np.frombuffer(file.read(size), self.dtype)
+        with (self._folder / f"{row}.rows").open("rb") as file:
+            file.seek(int(span.start) * FLOAT)
+            return np.frombuffer(file.read(int(span.stop - span.start) * FLOAT), np.float32)
 
 
 class FullBank:

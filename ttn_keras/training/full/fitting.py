@@ -9,10 +9,13 @@ import tensorflow as tf
 from ttn_keras.data.examples import Batch
 from ttn_keras.models.full.layout import ENCODER
 from ttn_keras.models.full.network import TaskNetwork
+from ttn_keras.models.precision import training_precision
 from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.tasks.task import Kind, mean_over_valid
 from ttn_keras.tasks.tensors import Tensor
-from ttn_keras.training.trainer import Gradients, Updater, strategy
+from ttn_keras.training.devices import strategy
+from ttn_keras.training.optimizers import Adam
+from ttn_keras.training.trainer import Gradients, Updater
 
 
 def _losses(network: TaskNetwork, name: str, batch: Batch, theta: Tensor) -> dict[str, Tensor]:
@@ -27,12 +30,15 @@ class Fitter:
     """One θ under Adam, which the tasks of one kind take turns in."""
 
     def __init__(self, spec: NetworkSpec, kind: Kind, momentum: float) -> None:
-        self._network = TaskNetwork(spec)
+        fast_math = spec.settings.fast_math
+        with training_precision(fast_math):
+            self._network = TaskNetwork(spec)
         layout = self._network.layout
         with strategy().scope():
             self.theta = keras.Variable(np.zeros(layout.size(*layout.parts_of(kind)), np.float32))
-        self._gradients = Gradients(self._total, [self.theta])
-        self._updater = Updater([self.theta], lambda: keras.optimizers.Adam(beta_1=momentum))
+        self._gradients = Gradients(self._total, [self.theta], fast_math=fast_math)
+        self._updater = Updater([self.theta], lambda: Adam(beta_1=momentum))
+        self.state = self._updater.state
 
     def _total(self, name: str, batch: Batch) -> dict[str, Tensor]:
         losses = _losses(self._network, name, batch, keras.ops.convert_to_tensor(self.theta))

@@ -19,6 +19,7 @@ from ttn_keras.training.algorithm import (
     read_variant,
     train_variants,
 )
+from ttn_keras.training.devices import strategy, trains
 from ttn_keras.training.full.bank import FullBank
 from ttn_keras.training.full.fitting import slope
 from ttn_keras.training.full.writing import Request, Writer
@@ -32,10 +33,13 @@ class ChunkedTrainer:
 
     def __init__(self, bank: FullBank, settings: TTNetSettings) -> None:
         self._bank, self._settings = bank, settings
-        self.writer = Writer(bank, settings)
+        with strategy().scope():
+            self.writer = Writer(bank, settings)
         self.ttnet = self.writer.ttnet
         weights = self.ttnet.trainable_weights
-        self._gradients = Gradients(self._chunk_losses, weights)
+        self._gradients = Gradients(
+            self._chunk_losses, weights, fast_math=bank.spec.settings.fast_math
+        )
         self.updater = Updater(
             weights, lambda: BranchAdam(self.ttnet.branch_weights, settings.momentum)
         )
@@ -99,6 +103,7 @@ class ChunkedTrainer:
         return losses
 
 
+@trains
 def train_chunked_ttnet(
     out: Output,
     known: KnownTasks,

@@ -69,4 +69,4 @@ class FullSpace(Space):
         learn = functools.partial(
             network.learn, task.name, doubting=True, freeze_encoder=schedule.freeze_encoder
         )
-        return Tuner(learn, lambda: {"theta": network.theta.numpy()})
+        return Tuner(learn, lambda: {"theta": network.theta.numpy()}, network.state)

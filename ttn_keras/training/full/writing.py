@@ -15,7 +15,6 @@ from ttn_keras.models.full.ttnet import ChunkedTTNet, window_size
 from ttn_keras.models.ttnet import vote_weights
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.full.bank import FullBank
-from ttn_keras.training.trainer import strategy
 
 
 class Request(NamedTuple):
@@ -46,8 +45,7 @@ class Writer:
         encoder = slice(0, layout.size(ENCODER))
         gaps = (members.span(0, encoder) - self._centres[ENCODER] for members in bank.members)
         self.spread = math.sqrt(np.mean([np.mean(gap * gap) for gap in gaps])) + 1e-3
-        with strategy().scope():
-            self.ttnet = ChunkedTTNet(len(bank.tasks), places, settings)
+        self.ttnet = ChunkedTTNet(len(bank.tasks), places, settings)
         self._traced = tf.function(self.change, autograph=False)
 
     def change(self, inputs: Batch) -> Tensor:

@@ -1,6 +1,7 @@
 """The stage that trains a Task Switching Network or one of its baselines."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -13,15 +14,16 @@ from ttn_keras.data.examples import Batch, Examples
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.errors import InputError
+from ttn_keras.models.precision import training_precision
 from ttn_keras.models.switching.network import SwitchingNetwork, SwitchingSpec
 from ttn_keras.models.weights import read_weights, write_weights
-from ttn_keras.progress import progress
 from ttn_keras.tasks.task import Task
 from ttn_keras.tasks.tensors import Tensor
-from ttn_keras.training.optimizers import Muon
-from ttn_keras.training.summaries import Curves
+from ttn_keras.training.devices import strategy, trains
+from ttn_keras.training.loop import Loop
+from ttn_keras.training.optimizers import Adam, Muon
 from ttn_keras.training.switching.inputs import resnet_weights
-from ttn_keras.training.trainer import Trainer, learning_rate, strategy
+from ttn_keras.training.trainer import Trainer, learning_rate
 
 
 def training_labels(labels: Result, task: Task) -> LabelSet:
@@ -43,6 +45,7 @@ def task_turns(steps: int, turns: Mapping[str, int], rng: np.random.Generator) -
     return order
 
 
+@trains
 def train_switching(
     out: Output,
     spec: SwitchingSpec,
@@ -64,20 +67,23 @@ def train_switching(
     write_weights(network, read_weights(start))
     trainer.reset()
 
-    batches, turns = {}, {}
-    for index, task in enumerate(spec.tasks):
-        examples = Examples(Inputs(inputs.folder), training_labels(labels, task))
-        rng = np.random.default_rng([seed, index])
-        batches[task.name] = examples.batches(schedule.batch_size, rng)
-        epoch = math.ceil(len(examples) / schedule.batch_size)
-        turns[task.name] = epoch if schedule.turn == "epoch" else 1
+    stored, size = Inputs(inputs.folder), schedule.batch_size
+    examples = {task.name: Examples(stored, training_labels(labels, task)) for task in spec.tasks}
+    turns = {
+        name: math.ceil(len(some) / size) if schedule.turn == "epoch" else 1
+        for name, some in examples.items()
+    }
     order = task_turns(schedule.steps_per_task, turns, np.random.default_rng(seed))
-    taken = dict.fromkeys(turns, 0)
-    with Curves(out.logs, len(order)) as curves:
-        for name in progress(order, f"Training {spec.settings.method}"):
-            rate = learning_rate(schedule.learning_rate, taken[name], schedule.steps_per_task)
-            curves.add({name: trainer.step(name, next(batches[name]), rate)["loss"]})
-            taken[name] += 1
+    counters = {name: itertools.count() for name in turns}
+    taken = [next(counters[name]) for name in order]
+    state = trainer.state + network.non_trainable_weights
+    for step in (loop := Loop(out, f"Training {spec.settings.method}", len(order), state)):
+        name = order[step]
+        batch = examples[name].batch_at(
+            taken[step], size, seed * len(turns) + spec.names.index(name)
+        )
+        rate = learning_rate(schedule.learning_rate, taken[step], schedule.steps_per_task)
+        loop.curves.add({name: trainer.step(name, batch, rate)["loss"]})
     write_weights(start, read_weights(network))
     start.save(out.folder)
 
@@ -88,19 +94,23 @@ def _traced(spec_json: str, schedule_json: str) -> tuple[SwitchingNetwork, Train
     spec = SwitchingSpec.model_validate_json(spec_json)
     schedule = TsnSchedule.model_validate_json(schedule_json)
     tasks = dict(zip(spec.names, spec.tasks, strict=True))
-    with strategy().scope():
+    with strategy().scope(), training_precision(schedule.fast_math):
         network = SwitchingNetwork(spec)
 
     def losses(name: str, batch: Batch) -> dict[str, Tensor]:
-        raw = network.run(name, batch["images"][0], training=True)
+        raw = keras.ops.cast(network.run(name, batch["images"][0], training=True), "float32")
         return {"loss": schedule.loss_weights.get(name, 1) * tasks[name].loss(raw, batch["label"])}
 
     resnet = [w for one in network.encoders if one.stages for w in one.stages.trainable_weights]
-    return network, Trainer(losses, network.trainable_weights, lambda: _optimizer(schedule, resnet))
+    # Batch norm sums across replicas, which XLA cannot compile.
+    has_batch_norm = bool(resnet) or spec.settings.method == "task_batch_norm"
+    compiles = schedule.fast_math and not (has_batch_norm and strategy().num_replicas_in_sync > 1)
+    weights = network.trainable_weights
+    return network, Trainer(losses, weights, lambda: _optimizer(schedule, resnet), compiles)
 
 
 def _optimizer(schedule: TsnSchedule, resnet: Sequence[keras.Variable]) -> keras.Optimizer:
-    base: type = Muon if schedule.optimizer == "muon" else keras.optimizers.Adam
+    base: type = Muon if schedule.optimizer == "muon" else Adam
 
     class SlowerInTheResNet(base):
         def update_step(self, gradient: Tensor, variable: Tensor, rate: Tensor) -> None:

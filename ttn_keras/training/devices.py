@@ -1,0 +1,39 @@
+"""The one distribution strategy, and the stages that run under it."""
+
+import functools
+from collections.abc import Callable
+from typing import Concatenate
+
+import tensorflow as tf
+
+from ttn_keras.cache import TRAINS, Arguments, Output
+from ttn_keras.team import team
+
+
+@functools.cache
+def strategy() -> tf.distribute.Strategy:
+    """Mirrors over the machines in TF_CONFIG, or this one's GPUs, or else its logical CPUs.
+
+    With TF_CONFIG, call it before TensorFlow's first operation. It waits for the others.
+    """
+    if team().size > 1:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    if len(devices) == 1:
+        return tf.distribute.get_strategy()  # which traces sooner
+    return tf.distribute.MirroredStrategy([device.name for device in devices])
+
+
+def trains(
+    stage: Callable[Concatenate[Output, Arguments], None],
+) -> Callable[Concatenate[Output, Arguments], None]:
+    """Marks a stage that uses the strategy: every machine runs it, and it resumes if stopped."""
+
+    @functools.wraps(stage)
+    def together(out: Output, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        stage(out, *args, **kwargs)
+        if team().size > 1:  # so that the chief cannot finish a stage that another has not begun
+            strategy().reduce("sum", strategy().run(lambda: tf.ones(())), axis=None).numpy()
+
+    setattr(together, TRAINS, True)
+    return together
