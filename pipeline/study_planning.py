@@ -71,7 +71,7 @@ class StudyPlanner:
             self.require(targets)
             targets = targets or self.usable(self._data.default_targets(known))
         tasks = {"known": tuple(known) or None, "targets": tuple(targets) or None}
-        return make_plan(self._config.model_copy(update=tasks))
+        return make_plan(self._config.model_copy(update=tasks), self._data)
 
     def _require_known(self, names: Sequence[str]) -> None:
         require_among("task", names, [*self._data.tasks, *KNOWN_SETS])
@@ -94,5 +94,5 @@ class StudyPlanner:
         return names
 
     def open_records(self, names: Sequence[str]) -> tuple[StageCache, Result, DataFacts]:
-        cache, records, facts = ingest_for(self._config, names)
+        cache, records, facts = ingest_for(self._config, names, self._data)
         return StageCache(cache.root), records, facts

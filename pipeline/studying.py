@@ -37,7 +37,7 @@ def run_study(name: str, config: Config) -> str:
         from ttn_keras.studies.registry import STUDIES
         from ttn_keras.studies.rows import rows_as_csv, summarise
 
-        settled = _with_absolute_affinities(config.model_copy(update=absolute_paths(config)))
+        settled = config.model_copy(update=absolute_paths(config))
         out = Path(settled.out)
         files = StudyFiles(out, name)
         files.require_ours()
@@ -54,11 +54,3 @@ def run_study(name: str, config: Config) -> str:
         summary = summarise(study.summary(frame))
     written = ", ".join(path.name for path in files.paths.values())
     return f"{QUESTIONS[name]}\n{summary}\n\n{written} and the log are in {config.out}"
-
-
-def _with_absolute_affinities(config: Config) -> Config:
-    path = config.study.affinities
-    if not path or "://" in path:
-        return config
-    study = config.study.model_copy(update={"affinities": str(Path(path).expanduser().resolve())})
-    return config.model_copy(update={"study": study})

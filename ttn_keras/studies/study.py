@@ -14,7 +14,6 @@ from ttn_keras.progress import say
 from ttn_keras.studies.lab import Lab
 from ttn_keras.studies.rows import Row, headline_rows
 from ttn_keras.tasks.registry import all_tasks
-from ttn_keras.training.spaces import space_of
 
 
 class Planner(Protocol):
@@ -55,8 +54,6 @@ class Study(abc.ABC):
         self.config, self.settings, self.planner = config, config.study, planner
         self.plans: list[Plan] = []
         self.check()
-        if config.carry_from and not space_of(self.plans[0].model).can_be_carried:
-            raise InputError(f"carry_from: {config.carry_from} has no shared trunk to carry")
 
     def check(self) -> None:
         """Fills `plans`."""
