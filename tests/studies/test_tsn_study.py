@@ -61,7 +61,7 @@ def test_a_reused_trace_keeps_nothing_of_the_last_training(experiment, rows, tmp
 
 
 def test_the_figure_draws_each_part(rows, tmp_path):
-    rows.assign(seed=0).to_csv(tmp_path / "rows.csv")
+    rows.to_csv(tmp_path / "rows.csv")
     baselines, codes, parameters = tsn_figure(pd.read_csv(tmp_path / "rows.csv")).axes
     assert len(baselines.patches) == 4
     assert [len(axes.get_legend().texts) for axes in (codes, parameters)] == [2, 5]

@@ -7,9 +7,9 @@ from ttn_keras.studies.known_tasks import KnownSets
 from ttn_keras.studies.labels import Labels
 from ttn_keras.studies.sources import Sources
 from ttn_keras.studies.study import Study
-from ttn_keras.studies.switching import Switching
 from ttn_keras.studies.targets import Targets
 from ttn_keras.studies.transfer import Transfer
+from ttn_keras.studies.tsn import Switching
 
 STUDIES: dict[str, type[Study]] = {
     "sources": Sources,

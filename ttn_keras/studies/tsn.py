@@ -16,13 +16,32 @@ from ttn_keras.evaluation.switching.experiment import Experiment
 from ttn_keras.evaluation.switching.scoring import MEAN_LABEL
 from ttn_keras.metrics.multi_task import drop, mean_drop
 from ttn_keras.models.switching.network import SwitchingNetwork
+from ttn_keras.models.task_embedding import orthogonal_codes
+from ttn_keras.studies.rows import ALL, Row
+from ttn_keras.studies.study import Study
 
-TidyRow = dict[str, str | float]
 
-_ALL = "all"
+class Switching(Study):
+    can_be_carried = False
+
+    def check(self) -> None:
+        self._tasks = self.planner.switching_tasks()
+        orthogonal_codes(len(self._tasks), _code_lengths(self.config.tsn)[0])  # refuses a short one
+
+    def rows(self) -> Iterator[Row]:
+        data = self.planner.open_records(self._tasks)
+        for seed in self.seeds():
+            yield from tsn_rows(*data, self.config.tsn, self._tasks, seed)
+
+    def summary(self, frame: pd.DataFrame) -> list[pd.DataFrame]:
+        drops = frame[frame.metric.isin(["drop", "delta_m"])]
+        return [drops[drops.part == part] for part in ("baselines", "codes")]
+
+    def figure(self, frame: pd.DataFrame) -> Figure:
+        return tsn_figure(frame)
 
 
-def code_lengths(settings: TsnSettings) -> list[int]:
+def _code_lengths(settings: TsnSettings) -> list[int]:
     return sorted({settings.network.code_length, *settings.study.code_lengths})
 
 
@@ -33,7 +52,7 @@ def tsn_rows(
     settings: TsnSettings,
     tasks: Sequence[str],
     seed: int,
-) -> Iterator[TidyRow]:
+) -> Iterator[Row]:
     """Test scores. `setting` is the code's length in the part `codes`, and the number of tasks
     in the part `parameters`.
     """
@@ -42,7 +61,7 @@ def tsn_rows(
     codes = {
         (code, length): experiment.spec(method="tsn", code=code, code_length=length)
         for code in get_args(Code)
-        for length in code_lengths(settings)
+        for length in _code_lengths(settings)
     }
 
     def measure(title: str, trained: Result | None) -> dict[str, Metrics]:
@@ -58,37 +77,35 @@ def tsn_rows(
         trained = experiment.train(f"{title}-seed{seed}", spec, settings.training, seed)
         found[title] = measure(title, trained)
 
-    single = found["single_task"]
+    def scores(part: str, setting: str, method: str, title: str) -> Iterator[Row]:
+        for task, metric, value in _with_drops(found[title], found["single_task"]):
+            yield Row(seed, part, setting, task, method, ALL, metric, float(value))
+
     for method in (MEAN_LABEL, *get_args(Method)):
-        yield from _scores("baselines", "", method, found[method], single)
+        yield from scores("baselines", "", method, method)
     for code, length in codes:
-        yield from _scores("codes", str(length), code, found[f"{code}{length}"], single)
+        yield from scores("codes", str(length), code, f"{code}{length}")
     network = SwitchingNetwork(experiment.spec(method="tsn"))
     for method in get_args(Method):
         for count in sorted({len(tasks), *study.task_counts}):
-            value = network.parameters_for(specs[method].settings, count)
-            yield _row("parameters", str(count), _ALL, method, "trained_parameters", value)
+            value = float(network.parameters_for(specs[method].settings, count))
+            yield Row(seed, "parameters", str(count), ALL, method, ALL, "trained_parameters", value)
 
 
-def _row(part: str, setting: str, task: str, method: str, metric: str, value: float) -> TidyRow:
-    keys = "part", "setting", "task", "method", "metric", "value"
-    return dict(zip(keys, (part, setting, task, method, metric, float(value)), strict=True))
-
-
-def _scores(
-    part: str, setting: str, method: str, own: Mapping[str, Metrics], single: Mapping[str, Metrics]
-) -> Iterator[TidyRow]:
+def _with_drops(
+    own: Mapping[str, Metrics], single: Mapping[str, Metrics]
+) -> Iterator[tuple[str, str, float]]:
     for task, metrics in own.items():
         for metric, value in {**metrics, "drop": drop(single[task], metrics)}.items():
-            yield _row(part, setting, task, method, metric, value)
-    yield _row(part, setting, _ALL, method, "delta_m", mean_drop(single, own))
+            yield task, metric, value
+    yield ALL, "delta_m", mean_drop(single, own)
 
 
 def tsn_figure(frame: pd.DataFrame) -> Figure:
-    """From the rows of `tsn_rows` with a `seed` column. A dot is one seed."""
+    """A dot is one seed."""
     figure = Figure(figsize=(14, 4.2), layout="constrained")
     baselines, codes, parameters = figure.subplots(1, 3)
-    overall = frame[frame.task == _ALL]
+    overall = frame[frame.task == ALL]
     shared = overall[
         (overall.part == "baselines") & ~overall.method.isin([MEAN_LABEL, "single_task"])
     ]
