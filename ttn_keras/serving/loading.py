@@ -1,13 +1,14 @@
 """Opens the models that a run left, as functions of photos. An export needs no training code."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from etils import epath, epy
 
-from schemas.results import ModelCard, SwitchingCard
+from schemas.results import Evidence, ModelCard, SwitchingCard
 from schemas.tasks import TaskFacts
 from ttn_keras.data.sources.files import blaming
 from ttn_keras.errors import InputError
@@ -21,9 +22,10 @@ with epy.lazy_imports():  # a wrong path is refused without waiting for TensorFl
     import tensorflow as tf
 
 if TYPE_CHECKING:
-    from ttn_keras.models.saved import TaskModel
+    from ttn_keras.models.saved import ModelInfo, TaskModel
 
 Run = Callable[..., Mapping[str, Tensor]]  # from a batch for each of a task's images
+Openers = dict[str, Callable[[], "LoadedModel"]]  # by task, so that only those in use are loaded
 
 
 class Predicted(NamedTuple):
@@ -45,6 +47,7 @@ class LoadedModel:
     _run: Run
     _run_all: Run | None = None
     stored: "TaskModel | None" = None
+    evidence: Evidence | None = None
 
     def predict(self, photos: Sequence[np.ndarray]) -> Predicted:
         """The value for the task's uint8 photos, and the model's confidence if it has one."""
@@ -75,18 +78,15 @@ def load_models(path: epath.PathLike, tasks: Collection[str] = ()) -> dict[str, 
     or a `.keras` file.
     """
     with blaming(path, "a model"):
-        openers = dict(_openers(epath.Path(path)))
-        if unknown := [name for name in tasks if name not in openers]:
-            raise InputError(f"{path}: has no model for {unknown[0]}, only {', '.join(openers)}")
-        return {name: openers[name]() for name in tasks or openers}
+        return {name: open_model() for name, open_model in _chosen(path, tasks).items()}
 
 
 def load_model(path: epath.PathLike, task: str | None = None) -> LoadedModel:
     """The one model at `path`, or the one there for `task`."""
-    models = load_models(path, [task] if task else ())
-    if len(models) > 1:
-        raise InputError(f"{path}: has models for {', '.join(models)}; choose one task")
-    return next(iter(models.values()))
+    with blaming(path, "a model"):
+        if len(openers := _chosen(path, [task] if task else ())) > 1:
+            raise InputError(f"{path}: has models for {', '.join(openers)}; choose one task")
+        return openers.popitem()[1]()
 
 
 def from_stored(model: "TaskModel", method: str) -> LoadedModel:
@@ -96,34 +96,45 @@ def from_stored(model: "TaskModel", method: str) -> LoadedModel:
         value = model.task.resize(model.arrays["constant"], tuple(photos.shape[1:3]))
         return {model.task.name: np.stack([value] * len(photos))}
 
-    return _described(
-        model, method, serving_function(model) if model.constant is None else constant
-    )
+    run = serving_function(model) if model.constant is None else constant
+    return _described(model.info, method, run, model)
 
 
-def _described(model: "TaskModel", method: str, run: Run) -> LoadedModel:
-    info = model.info
+def _described(
+    info: "ModelInfo", method: str, run: Run, stored: "TaskModel | None" = None
+) -> LoadedModel:
     facts = info.spec.tasks, method, info.target_labels, info.data_id, info.has_confidence
-    return LoadedModel(model.task, *facts, run, stored=model)
+    return LoadedModel(info.spec.task(info.task), *facts, run, None, stored, info.evidence)
 
 
-def _openers(path: epath.Path) -> Iterable[tuple[str, Callable[[], LoadedModel]]]:
-    """Each task at `path`, with the function that loads its model, since loading is slow."""
+def _chosen(path: epath.PathLike, tasks: Collection[str]) -> Openers:
+    openers = _openers(epath.Path(path))
+    if unknown := [name for name in tasks if name not in openers]:
+        raise InputError(f"{path}: has no model for {unknown[0]}, only for {', '.join(openers)}")
+    return {name: openers[name] for name in tasks or openers}
+
+
+def _openers(path: epath.Path) -> Openers:
+    if path.suffix == ".keras" and path.exists() and not path.is_dir():
+        return _keras_opener(path)
     if numbers := versions(path):
         path /= str(numbers[-1])
     if (path / ModelCard.FILE).exists():
         card = read_document(path / ModelCard.FILE, ModelCard)
-        return [(card.task, lambda: _open_export(path, card))]
+        return {card.task: partial(_open_export, path, card)}
     if (path / SwitchingCard.FILE).exists():
-        return [(name, lambda model=model: model) for name, model in _open_switching(path).items()]  # type: ignore[misc]
+        shared = read_document(path / SwitchingCard.FILE, SwitchingCard)
+        loaded = tf.saved_model.load(str(path))
+        run_all = _signature(loaded, "all_tasks")
+        return {n: partial(_open_switched, loaded, run_all, shared, n) for n in shared.tasks}
     if (path / "model.json").exists():
         from ttn_keras.models.saved import TaskModel
 
         stored = TaskModel.load(path)
-        return [(stored.info.task, lambda: from_stored(stored, path.name))]
+        return {stored.info.task: partial(from_stored, stored, path.name)}
     for serving in path, path / "serving":
         if (serving / "models.config").exists():
-            return [opener for name in _served(serving) for opener in _openers(serving / name)]
+            return {k: v for name in _served(serving) for k, v in _openers(serving / name).items()}
     cause = "not a model" if path.exists() else "does not exist"
     raise InputError(
         f"{path}: {cause}; give a run's OUT, OUT/serving/<task> or OUT/models/<task>/<method>"
@@ -152,23 +163,23 @@ def _open_export(folder: epath.Path, card: ModelCard) -> LoadedModel:
     task, loaded = task_named(card.task, card.task_facts), tf.saved_model.load(str(folder))
     has_confidence = "with_confidence" in loaded.signatures
     run = _signature(loaded, "with_confidence" if has_confidence else "serving_default")
-    return LoadedModel(
-        task, card.task_facts, card.method, card.target_labels, card.data_id, has_confidence, run
-    )
+    facts = card.task_facts, card.method, card.target_labels, card.data_id, has_confidence
+    return LoadedModel(task, *facts, run, evidence=card.evidence)
 
 
-def _open_switching(folder: epath.Path) -> dict[str, LoadedModel]:
-    card = read_document(folder / SwitchingCard.FILE, SwitchingCard)
-    loaded = tf.saved_model.load(str(folder))
-    run_all = _signature(loaded, "all_tasks")
+def _open_switched(loaded: Tensor, run_all: Run, card: SwitchingCard, name: str) -> LoadedModel:
+    def run(photos: Tensor) -> dict[str, Tensor]:
+        outputs = loaded.signatures["serving_default"](image=photos, task=tf.constant(name))
+        return {name: outputs["output"]}
 
-    def model_for(name: str) -> LoadedModel:
-        def run(photos: Tensor) -> dict[str, Tensor]:
-            outputs = loaded.signatures["serving_default"](image=photos, task=tf.constant(name))
-            return {name: outputs["output"]}
+    facts = card.task_facts, card.method, card.tasks[name].target_labels, card.data_id, False
+    return LoadedModel(task_named(name, card.task_facts), *facts, run, run_all)
 
-        task, labels = task_named(name, card.task_facts), card.tasks[name].target_labels
-        facts = card.task_facts, card.method, labels, card.data_id
-        return LoadedModel(task, *facts, False, run, run_all)
 
-    return {name: model_for(name) for name in card.tasks}
+def _keras_opener(file: epath.Path) -> Openers:
+    from ttn_keras.serving.photo_model import PhotoModel
+
+    model = PhotoModel.load(file)
+    pixels = [tf.TensorSpec((None, None, None, 3), tf.uint8)] * model.task.images
+    run = tf.function(model.outputs_for, pixels, autograph=False)
+    return {model.task.name: partial(_described, model.info, model.method, run)}

@@ -1,0 +1,1 @@
+"""Loading and adapting models from Python, on photos and labels in memory."""

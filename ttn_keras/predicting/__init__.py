@@ -1,0 +1,1 @@
+"""From photos on disk to values and pictures on disk."""
