@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from ttn_keras.errors import InputError
 from ttn_keras.geometry.camera import Intrinsics
@@ -84,6 +85,27 @@ def test_the_streamed_median_is_within_a_bin(pixels):
     for image in angles:
         meter.update(tilted(image), tilted(0 * image), None)
     assert meter.result()["median"] == pytest.approx(np.median(angles), abs=0.01)
+
+
+@pytest.mark.parametrize("degrees", [0.001, 0.02, 1, 90, 179.999])
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+def test_float32_keeps_any_angle_at_any_length(degrees, scale):
+    turns = Rotation.random(100, random_state=0)
+    prediction, label = (turns.apply(tilted([angle])[0, 0]) for angle in (degrees, 0))
+    error = NormalsMeter().update(np.float32(scale * prediction), np.float32(label), None)
+    assert error == pytest.approx(degrees, rel=1e-6, abs=1e-5)
+
+
+def test_a_label_with_any_part_missing_is_left_out():
+    label = np.float32([[0, 0, 1], [NAN, 0, 1], [0, NAN, 1], [0, 0, np.inf], [0, 0, 0]])
+    assert NormalsMeter().update(np.float32(tilted([10] + [50] * 4)), label, None) == close(10)
+
+
+def test_extreme_depths_in_float32_give_finite_errors():
+    meter = DepthMeter()
+    meter.update(np.float32([1, 1]), np.float32([1e-40, 1e30]), None)
+    assert meter.result()["rmse"] == pytest.approx(1e30 / 2**0.5)
+    assert meter.result()["abs_rel"] == pytest.approx(1e40 / 2, rel=1e-4)
 
 
 def test_a_zero_normal_is_the_worst_prediction():

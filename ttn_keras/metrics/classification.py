@@ -4,22 +4,19 @@ import numpy as np
 from scipy import special
 
 from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import RunningMeans, paired_rows
+from ttn_keras.metrics.meter import MeanMeter, paired_rows
 
 _LEAST_PROBABILITY = 1e-7
 
 
-class ClassMeter:
+class ClassMeter(MeanMeter):
     """A single value is the probability of yes. The label may be a distribution too."""
-
-    def __init__(self) -> None:
-        self._means = RunningMeans()
 
     def update(
         self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
     ) -> float:
         """Returns the Brier score, which one confident mistake cannot blow up."""
-        prediction, label = paired_rows(prediction, label)
+        prediction, label = paired_rows(prediction, np.asarray(label, np.float64))
         if not np.isfinite(label).all():
             return np.nan
         if label.size == 1:
@@ -27,12 +24,9 @@ class ClassMeter:
         prediction = np.nan_to_num(prediction).clip(_LEAST_PROBABILITY, 1)
         tied = prediction == prediction.max()
         brier = float(np.sum((prediction - label) ** 2))
-        self._means.add(
+        self._add(
             accuracy=np.mean(label[tied] == label.max()),
             kl_divergence=special.rel_entr(label, prediction).sum(),
             brier=brier,
         )
         return brier
-
-    def result(self) -> dict[str, float]:
-        return self._means.result()

@@ -2,39 +2,33 @@
 
 import numpy as np
 
-from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import RunningMeans, paired_rows
+from ttn_keras.metrics.meter import MaskedMeter, MeanMeter, all_within
 
 _NEAREST, _FURTHEST = 0.001, 128.0
 
 
-class DepthMeter:
+class DepthMeter(MaskedMeter, MeanMeter):
     """RMSE in metres, log and relative errors, and the shares within 1.25, 1.25² and 1.25³."""
 
-    def __init__(self) -> None:
-        self._means = RunningMeans()
+    roots = "rmse", "rmse_log"
 
-    def update(
-        self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
-    ) -> float:
+    def _is_valid(self, label: np.ndarray) -> np.ndarray:
+        return np.isfinite(label) & (label > 0)
+
+    def _score(self, prediction: np.ndarray, label: np.ndarray) -> float:
         """Returns this image's AbsRel."""
-        prediction, label = paired_rows(prediction, label)
-        valid = np.isfinite(label) & (label > 0)
-        if not valid.any():
-            return np.nan
-        label = label[valid]
-        prediction = np.clip(np.nan_to_num(prediction[valid], nan=_FURTHEST), _NEAREST, _FURTHEST)
+        if not all_within(prediction, _NEAREST, _FURTHEST):
+            prediction = np.fmin(prediction, _FURTHEST).clip(_NEAREST)
+        if not all_within(label, _NEAREST, _FURTHEST):
+            label = label.astype(np.float64)  # in which no error can overflow
         errors = np.abs(prediction - label)
         relative = errors / label
-        ratios = np.maximum(prediction / label, label / prediction)
-        self._means.add(
-            rmse=errors**2,
-            rmse_log=np.log(ratios) ** 2,
+        ratios = np.maximum(prediction, label) / np.minimum(prediction, label)
+        self._add(
+            rmse=np.square(errors),
+            rmse_log=np.square(np.log(ratios)),
             abs_rel=relative,
             sq_rel=errors * relative,
             **{f"delta{power}": ratios < 1.25**power for power in (1, 2, 3)},
         )
         return float(relative.mean())
-
-    def result(self) -> dict[str, float]:
-        return self._means.result(roots=("rmse", "rmse_log"))

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from ttn_keras.geometry.camera import Intrinsics
 from ttn_keras.geometry.layout import layout_keypoints, layout_surfaces
 from ttn_keras.geometry.resize import resize_nearest
-from ttn_keras.metrics.meter import RunningMeans
+from ttn_keras.metrics.meter import MeanMeter
 
 _UNMATCHED_KEYPOINT_COST = 1 / 3
 _WORST_ERROR = 1.0
@@ -30,11 +30,8 @@ def pixel_error(predicted: np.ndarray, true: np.ndarray) -> float:
     return float(1 - overlaps[linear_sum_assignment(overlaps, maximize=True)].sum() / true.size)
 
 
-class LayoutMeter:
+class LayoutMeter(MeanMeter):
     """Projects the predicted and true boxes into the image, and compares them there."""
-
-    def __init__(self) -> None:
-        self._means = RunningMeans()
 
     def update(self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None) -> float:
         """Returns this image's pixel error."""
@@ -52,8 +49,5 @@ class LayoutMeter:
             pixels = pixel_error(
                 layout_surfaces(prediction, camera), layout_surfaces(label, camera)
             )
-        self._means.add(keypoint_error=keypoints, pixel_error=pixels)
+        self._add(keypoint_error=keypoints, pixel_error=pixels)
         return pixels
-
-    def result(self) -> dict[str, float]:
-        return self._means.result()

@@ -3,18 +3,21 @@
 import numpy as np
 
 from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import WORST_ANGLE, RunningMeans, direction_errors
+from ttn_keras.metrics.directions import WORST_ANGLE, direction_errors
+from ttn_keras.metrics.meter import MeanMeter
 
-_THRESHOLDS = {"within_11_25": 11.25, "within_22_5": 22.5, "within_30": 30.0}
+_THRESHOLDS = {"within_11_25": 11.25, "within_22_5": 22.5, "within_30": 30.0}  # edges of bins
 _BINS_PER_DEGREE = 100
 _BINS = int(WORST_ANGLE * _BINS_PER_DEGREE) + 1
 
 
-class NormalsMeter:
+class NormalsMeter(MeanMeter):
     """Mean, median and RMS angle, and the percentage of pixels under three thresholds."""
 
+    roots = ("rmse",)
+
     def __init__(self) -> None:
-        self._means = RunningMeans()
+        super().__init__()
         self._bin_counts = np.zeros(_BINS, np.int64)
         self._bin_sums = np.zeros(_BINS)
 
@@ -25,16 +28,21 @@ class NormalsMeter:
         angles = direction_errors(prediction, label)
         if not angles.size:
             return np.nan
-        self._means.add(mean=angles, rmse=angles**2)
-        self._means.add(**{name: 100 * (angles < limit) for name, limit in _THRESHOLDS.items()})
+        self._add(rmse=np.square(angles))
         bins = (angles * _BINS_PER_DEGREE).astype(np.intp)
-        self._bin_counts += np.bincount(bins, minlength=_BINS)
-        self._bin_sums += np.bincount(bins, angles, minlength=_BINS)
+        np.add.at(self._bin_counts, bins, 1)
+        np.add.at(self._bin_sums, bins, angles.astype(np.float64))
         return float(angles.mean())
 
     def result(self) -> dict[str, float]:
-        means = self._means.result(roots=("rmse",))
-        return {"mean": means["mean"], "median": self._median(), **means} if means else {}
+        if not (pixels := self._bin_counts.sum()):
+            return {}
+        within = {
+            name: float(100 * self._bin_counts[: round(limit * _BINS_PER_DEGREE)].sum() / pixels)
+            for name, limit in _THRESHOLDS.items()
+        }
+        mean = float(self._bin_sums.sum() / pixels)
+        return {"mean": mean, "median": self._median(), **super().result(), **within}
 
     def _median(self) -> float:
         """The mean of the middle angles' bins: exact if they are alone there, else within a bin."""

@@ -3,32 +3,19 @@
 import numpy as np
 from scipy import stats
 
-from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import RunningMeans, paired_rows
+from ttn_keras.metrics.meter import MaskedMeter, MeanMeter
 
 
-class RegionsMeter:
+class RegionsMeter(MaskedMeter, MeanMeter):
     """The adjusted Rand index, and the variation of information in bits, averaged over images."""
 
-    def __init__(self) -> None:
-        self._means = RunningMeans()
-
-    def update(
-        self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
-    ) -> float:
+    def _score(self, prediction: np.ndarray, label: np.ndarray) -> float:
         """Returns 1 less this image's index."""
-        prediction, label = paired_rows(prediction, label)
-        valid = np.isfinite(label)
-        if not valid.any():
-            return np.nan
-        table = _overlaps(np.nan_to_num(prediction[valid], nan=-1), label[valid])
+        table = _overlaps(np.nan_to_num(prediction, nan=-1), label)
         joint, *own = (stats.entropy(x, base=2) for x in (table.ravel(), *_margins(table)))
         index = _index(table)
-        self._means.add(adjusted_rand=index, variation_of_information=2 * joint - sum(own))
+        self._add(adjusted_rand=index, variation_of_information=2 * joint - sum(own))
         return 1 - index
-
-    def result(self) -> dict[str, float]:
-        return self._means.result()
 
 
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:

@@ -3,26 +3,19 @@
 import numpy as np
 
 from ttn_keras.errors import InputError
-from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import paired_rows
+from ttn_keras.metrics.meter import MaskedMeter
 
 
-class SegmentationMeter:
+class SegmentationMeter(MaskedMeter):
     """Pixel accuracy, and mean IoU over the classes present in the labels or the predictions."""
 
     def __init__(self, classes: int) -> None:
         self.classes = classes
         self._labelled, self._predicted, self._correct = np.zeros((3, classes), np.int64)
 
-    def update(
-        self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
-    ) -> float:
+    def _score(self, prediction: np.ndarray, label: np.ndarray) -> float:
         """Takes class indices, and returns the share of this image's pixels that are wrong."""
-        prediction, label = paired_rows(prediction, label)
-        valid = np.isfinite(label)
-        if not valid.any():
-            return np.nan
-        prediction, label = np.rint(prediction[valid]), np.rint(label[valid])
+        prediction, label = np.rint(prediction), np.rint(label)
         if (strays := label[~self._is_class(label)]).size:
             raise InputError(f"A label has class {strays[0]:g}; expected 0 to {self.classes - 1}.")
         correct = prediction == label

@@ -3,25 +3,19 @@
 import numpy as np
 
 from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import RunningMeans, direction_errors
+from ttn_keras.metrics.directions import direction_errors
+from ttn_keras.metrics.meter import MeanMeter
 
 
-class VanishingMeter:
+class VanishingMeter(MeanMeter):
     """The mean angle between the three predicted axes and the true ones."""
-
-    def __init__(self) -> None:
-        self._means = RunningMeans()
 
     def update(
         self, prediction: np.ndarray, label: np.ndarray, camera: Intrinsics | None = None
     ) -> float:
         """Returns this image's mean angle."""
         angles = direction_errors(prediction, label)
-        if not angles.size:
-            return np.nan
-        error = float(angles.mean())
-        self._means.add(angle_error=error)
+        error = float(angles.mean()) if angles.size else np.nan
+        if angles.size:
+            self._add(angle_error=error)
         return error
-
-    def result(self) -> dict[str, float]:
-        return self._means.result()
