@@ -2,11 +2,12 @@
 
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from etils import epath
 
@@ -16,6 +17,7 @@ MAX_ROWS = 2_000_000
 MAX_BYTES = 200_000_000
 _MAX_TITLE_LINES = 100
 _MAX_LINE = 1_000_000
+_BATCH_ROWS = 256
 _DELIMITERS = ",;\t"
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -61,19 +63,40 @@ class CsvFile:
 
     def records(self, header: Header) -> Iterator[tuple[int, list[str]]]:
         """The line number and stripped cells of each row that has any. A row may end early."""
-        body = map(_bounded, itertools.islice(self.lines(), header.line, None))
-        reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        reader = self._reader(header)
         line, width = header.line + 1, len(header.cells)
         try:
             for record in reader:
-                cells = [cell.strip() for cell in record]
-                if any(cells[width:]):
-                    raise self.error(line, f"{len(cells)} cells, but the header has {width}")
+                cells = list(map(str.strip, record))
+                if len(cells) > width:
+                    if any(cells[width:]):
+                        raise self.error(line, f"{len(cells)} cells, but the header has {width}")
+                    del cells[width:]
                 if any(cells):
-                    yield line, cells[:width]
+                    yield line, cells
                 line = header.line + reader.line_num + 1
         except csv.Error as error:
             raise self.error(line, f"not valid CSV ({error}); check the quotes") from None
+
+    def even_columns(self, header: Header, positions: Sequence[int]) -> list[list[str]] | None:
+        """These columns' stripped cells; None unless each row is valid and full."""
+        columns: list[list[str]] = [[] for _ in positions]
+        stripped = functools.cache(str.strip)  # a text that is repeated is also kept only once
+        records = filter(None, self._reader(header))
+        try:
+            while batch := list(itertools.islice(records, _BATCH_ROWS)):
+                if set(map(len, batch)) != {len(header.cells)}:
+                    return None
+                cells = list(zip(*batch, strict=True))
+                for column, position in zip(columns, positions, strict=True):
+                    column.extend(map(stripped, cells[position]))
+        except csv.Error:
+            return None
+        return columns
+
+    def _reader(self, header: Header) -> Any:
+        body = map(_bounded, itertools.islice(self.lines(), header.line, None))
+        return csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
 
 
 class Sheet:
@@ -89,6 +112,7 @@ class Sheet:
         for column in self.columns:
             if self._header.cells.count(column) > 1:
                 raise self.error(self._header.line, f"the column {column!r} appears twice")
+        self._positions = [self._header.cells.index(column) for column in self.columns]
 
     def error(self, line: int, cause: str) -> FileError:
         return self._file.error(line, cause)
@@ -98,15 +122,31 @@ class Sheet:
 
         Only the `optional` columns may be empty.
         """
-        positions = [self._header.cells.index(column) for column in self.columns]
+        width, first = max(self._positions) + 1, self.columns[0]
         for line, cells in self._file.records(self._header):
-            row = [cells[position] if position < len(cells) else "" for position in positions]
-            for column, cell in zip(self.columns, row, strict=True):
-                if not cell and column not in optional:
-                    raise self.error(line, f"the {column} cell is empty")
+            if len(cells) < width:
+                cells += [""] * width
+            row = [cells[position] for position in self._positions]
+            if not all(row):
+                for column, cell in zip(self.columns, row, strict=True):
+                    if not cell and column not in optional:
+                        raise self.error(line, f"the {column} cell is empty")
             # Files that were joined end to end repeat their header.
-            if tuple(map(_column_name, row)) != self.columns:
+            if first not in row[0].lower() or tuple(map(_column_name, row)) != self.columns:
                 yield line, row
+
+    def by_column(self) -> list[list[str]]:
+        """The cells of `rows()`, a list for each column. For a tidy file, this is much faster."""
+        columns = self._file.even_columns(self._header, self._positions)
+        if columns and all(map(all, columns)):
+            may_repeat_header = self.columns[-1] in map(_column_name, set(columns[-1]))
+            if not may_repeat_header:
+                return columns
+        columns = [[] for _ in self.columns]
+        for _, row in self.rows():
+            for column, cell in zip(columns, row, strict=True):
+                column.append(cell)
+        return columns
 
     def _find_header(self, forms: Sequence[Columns]) -> tuple[Header, Columns]:
         for header in self._file.possible_headers():
@@ -163,8 +203,9 @@ def csv_text(rows: Iterable[Iterable[str]]) -> str:
 
 
 def _inert(cell: str) -> str:
-    cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # the writer would not quote a bare CR
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) and not is_number(cell) else cell
+    if "\r" in cell:  # the writer would not quote a bare one
+        cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{cell}" if cell[:1] in {"=", "+", "-", "@"} and not is_number(cell) else cell
 
 
 def _column_name(cell: str) -> str:

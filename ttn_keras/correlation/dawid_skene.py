@@ -1,6 +1,9 @@
 """Dawid and Skene's (1979) estimate of true labels from annotators of unknown reliability."""
 
+import collections
 import dataclasses
+import functools
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -8,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ttn_keras.errors import InputError
+from ttn_keras.geometry.heap import keep_freed_memory
 
 _MAX_TABLE_CELLS = 50_000_000
 _TIE_MARGIN = 1e-9
@@ -28,8 +32,8 @@ class Consensus:
     @property
     def labels(self) -> tuple[Any, ...]:
         """Each item's likeliest class; of tied classes, the first."""
-        best = self.posteriors >= self.posteriors.max(axis=1, keepdims=True) - _TIE_MARGIN
-        return tuple(self.classes[index] for index in best.argmax(axis=1))
+        best = self.posteriors >= _row_maxima(self.posteriors) - _TIE_MARGIN
+        return tuple(map(self.classes.__getitem__, best.argmax(axis=1).tolist()))
 
 
 def dawid_skene(
@@ -57,6 +61,7 @@ def dawid_skene(
             f"{len(annotator_names):,} annotators; labels should be a few classes"
         )
 
+    keep_freed_memory()
     # Counting into a sorted table makes every later sum independent of the votes' order.
     ones = np.ones(len(class_ids))
     votes = sparse.csr_matrix((ones, (item_ids, annotator_ids * len(classes) + class_ids)), shape)
@@ -64,7 +69,7 @@ def dawid_skene(
     for _ in range(max_rounds):
         previous = posteriors
         confusion = _normalised(_expected_counts(votes, posteriors))
-        posteriors = _posteriors(votes, posteriors.mean(axis=0), confusion)
+        posteriors = _posteriors(votes, _priors(posteriors), confusion)
         if np.abs(posteriors - previous).max() < tolerance:
             break
 
@@ -74,7 +79,7 @@ def dawid_skene(
         annotators=annotator_names,
         classes=classes,
         posteriors=posteriors,
-        priors=posteriors.mean(axis=0),
+        priors=_priors(posteriors),
         confusion=_normalised(counts),
         reliability=counts.trace(axis1=1, axis2=2) / counts.sum(axis=(1, 2)),
     )
@@ -83,9 +88,11 @@ def dawid_skene(
 def _index(
     values: Sequence[Any], sort_key: Callable[[Any], Any] | None
 ) -> tuple[tuple[Any, ...], np.ndarray]:
-    names = tuple(sorted(set(values), key=sort_key))
-    positions = {name: position for position, name in enumerate(names)}
-    return names, np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    """The distinct values in order, and each value's position among them."""
+    numbers: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+    as_met = np.fromiter(map(numbers.__getitem__, values), np.intp, len(values))
+    names = tuple(sorted(numbers, key=sort_key))
+    return names, np.argsort([numbers[name] for name in names])[as_met]
 
 
 def _expected_counts(votes: sparse.csr_matrix, posteriors: np.ndarray) -> np.ndarray:
@@ -99,7 +106,16 @@ def _posteriors(votes: sparse.csr_matrix, priors: np.ndarray, confusion: np.ndar
     # overrules a lone annotator or unanimous ones.
     with np.errstate(divide="ignore"):
         scores = np.log(priors) + votes @ np.log(confusion).swapaxes(1, 2).reshape(-1, len(priors))
-    return _normalised(np.exp(scores - scores.max(axis=1, keepdims=True)))
+    return _normalised(np.exp(scores - _row_maxima(scores)))
+
+
+# NumPy's own reductions are several times slower than these on a table of a few columns.
+def _priors(posteriors: np.ndarray) -> np.ndarray:
+    return np.einsum("ic->c", posteriors) / len(posteriors)
+
+
+def _row_maxima(table: np.ndarray) -> np.ndarray:
+    return functools.reduce(np.maximum, table.T)[:, None]
 
 
 def _normalised(counts: np.ndarray) -> np.ndarray:

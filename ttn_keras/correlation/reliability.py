@@ -14,10 +14,8 @@ def reliability_notes(votes: Votes, consensus: Consensus, in_full: bool = False)
     """A sentence an annotator, least reliable first. A crowd is summed up unless `in_full`."""
     cast = collections.Counter(votes.annotators)
     abstained = collections.Counter(annotator for _, annotator in votes.abstentions)
-    rated = set(zip(votes.items, votes.annotators, strict=True))
-    raters = collections.Counter(item for item, _ in rated)
     # Whoever shares no item with anyone is right by default, which is no evidence.
-    checked = {annotator for item, annotator in rated if raters[item] > 1}
+    checked = _sharing_an_item(votes, len(cast))
     reliability = {
         annotator: round(float(share), 2)
         for annotator, share in zip(consensus.annotators, consensus.reliability, strict=True)
@@ -46,6 +44,17 @@ def reliability_notes(votes: Votes, consensus: Consensus, in_full: bool = False)
         summary += f", of median reliability {statistics.median(reliability.values()):.2f}"
     summary += f"; {MOST_LISTED} follow, least reliable first."
     return (summary, *map(sentence, voters[:MOST_LISTED]), *overruled)
+
+
+def _sharing_an_item(votes: Votes, annotators: int) -> set[str]:
+    first_rater: dict[object, str] = {}
+    sharing: set[str] = set()
+    for item, annotator in zip(votes.items, votes.annotators, strict=True):
+        if (first := first_rater.setdefault(item, annotator)) != annotator:
+            sharing.update((first, annotator))
+            if len(sharing) == annotators:
+                break
+    return sharing
 
 
 def _overruled_notes(votes: Votes, consensus: Consensus) -> list[str]:

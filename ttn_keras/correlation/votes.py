@@ -1,6 +1,7 @@
 """Votes on how related two tasks are, or on any items, and files with one vote a row."""
 
 import dataclasses
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -69,22 +70,35 @@ class Votes:
 
 def read_long(sheet: Sheet, names: TaskNames) -> Votes:
     """Reads a sheet in one of the `LONG_FORMS`."""
-    votes = Votes(sheet.path.name, on_tasks=sheet.columns != PLAIN_COLUMNS)
-    if not votes.on_tasks:
-        for _, (item, annotator, label) in sheet.rows():
-            number = whole_number(label)
-            votes.add(item, annotator, label if number is None else str(number))
-        return votes
+    return _read_plain(sheet) if sheet.columns == PLAIN_COLUMNS else _read_on_tasks(sheet, names)
+
+
+def _read_plain(sheet: Sheet) -> Votes:
+    items, annotators, texts = sheet.by_column()
+    labels = list(map(functools.cache(_plain_label), texts))
+    return Votes(sheet.path.name, on_tasks=False, items=items, annotators=annotators, labels=labels)
+
+
+def _plain_label(text: str) -> str:
+    number = whole_number(text)
+    return text if number is None else str(number)
+
+
+def _read_on_tasks(sheet: Sheet, names: TaskNames) -> Votes:
+    votes = Votes(sheet.path.name)
     unsigned: set[Pair] = set()
+    # A large file repeats a few texts, so each is worked out, and kept in memory, once.
+    pair_of = functools.cache(lambda source, target: (names[source], names[target]))
+    annotator_of, vote_of = functools.cache(annotator_named), functools.cache(vote_in)
     for line, (*signature, source, target, text) in sheet.rows(optional=("annotator", "vote")):
         try:
-            pair = names[source], names[target]
+            pair = pair_of(source, target)
             if is_empty(text):
                 votes.tasks.update(pair)
                 continue
             if not signature:
                 claim_unsigned(pair, unsigned)
-            votes.add(pair, annotator_named(*signature), vote_in(text))
+            votes.add(pair, annotator_of(*signature), vote_of(text))
         except InputError as error:
             raise sheet.error(line, str(error)) from None
     return votes
