@@ -53,13 +53,19 @@ def normals_from_depth(
     centre = ndimage.correlate1d(column_means, mean, axis=1)
     slope_x = ndimage.correlate1d(column_means, slope * camera.fx, axis=1)
     slope_y = ndimage.correlate1d(row_means, slope * camera.fy, axis=0)
-
-    # A plane has 1 / z = p · ray, and p points away from the camera.
-    rays = camera.rays()
-    on_axis = centre - slope_x * rays[..., 0] - slope_y * rays[..., 1]
-    normals = -unit(np.stack([slope_x, slope_y, on_axis], axis=-1))
+    normals = plane_normals(centre, slope_x, slope_y, camera)
     normals[_near_hole_or_edge(depth, window, edge_step)] = np.nan
     return normals
+
+
+def plane_normals(
+    inverse: np.ndarray, slope_x: np.ndarray, slope_y: np.ndarray, camera: Intrinsics
+) -> np.ndarray:
+    """Unit normals, from inverse depth and its slopes against the x and y of each pixel's ray."""
+    # A plane has 1 / z = p · ray, and p points away from the camera.
+    rays = camera.rays()
+    on_axis = inverse - slope_x * rays[..., 0] - slope_y * rays[..., 1]
+    return -unit(np.stack([slope_x, slope_y, on_axis], axis=-1))
 
 
 def normals_at_any_size(depth: np.ndarray, camera: Intrinsics) -> np.ndarray:

@@ -14,9 +14,7 @@ from ttn_keras.geometry.depth import (
 )
 from ttn_keras.geometry.surface_maps import corner_strength, smooth_curvature, surface_regions
 
-DEPTH_LABELS = (
-    "depth_zbuffer",
-    "depth_euclidean",
+SURFACE_LABELS = (
     "normal",
     "reshading",
     "edge_occlusion",
@@ -24,6 +22,7 @@ DEPTH_LABELS = (
     "keypoints3d",
     "segment_unsup25d",
 )
+DEPTH_LABELS = ("depth_zbuffer", "depth_euclidean", *SURFACE_LABELS)
 
 
 def labels_from_depth(

@@ -1,7 +1,8 @@
 """Texture edges: how sharply an image's brightness changes at each pixel."""
 
 import numpy as np
-from scipy import ndimage
+
+from ttn_keras.geometry.gaussian import gaussian
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Taskonomy smooths by about 3 pixels at 512. Below one pixel a Gaussian is too coarsely sampled.
@@ -21,6 +22,7 @@ def texture_edges(rgb: np.ndarray) -> np.ndarray:
     A brightness step has the same strength at any resolution.
     """
     sigma = max(_SMALLEST_SIGMA, _SIGMA_PER_WIDTH * rgb.shape[1])
-    slope = ndimage.gaussian_gradient_magnitude(brightness(rgb), sigma, mode="nearest")
+    grey = brightness(rgb)
+    slope = np.sqrt(gaussian(grey, sigma, (1, 0)) ** 2 + gaussian(grey, sigma, (0, 1)) ** 2)
     slope_of_full_step = 1 / (sigma * np.sqrt(2 * np.pi))
     return (slope * (_FULL_STEP_STRENGTH / slope_of_full_step)).astype(np.float32)

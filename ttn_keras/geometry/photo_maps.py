@@ -2,10 +2,10 @@
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 from skimage import segmentation
 
 from ttn_keras.geometry.edges import brightness
+from ttn_keras.geometry.gaussian import gaussian
 from ttn_keras.geometry.resize import resize_nearest
 
 _BLOB_SIGMA_PER_WIDTH = 4 / 512
@@ -21,8 +21,7 @@ def blob_strength(rgb: np.ndarray) -> np.ndarray:
     """
     grey, sigma = brightness(rgb), max(_SMALLEST_BLOB_SIGMA, _BLOB_SIGMA_PER_WIDTH * rgb.shape[1])
     yy, xx, xy = (
-        sigma**2 * ndimage.gaussian_filter(grey, sigma, order, mode="nearest", truncate=5)
-        for order in ((2, 0), (0, 2), (1, 1))
+        sigma**2 * gaussian(grey, sigma, order, truncate=5) for order in ((2, 0), (0, 2), (1, 1))
     )
     return np.maximum(xx * yy - xy**2, 0)
 

@@ -9,7 +9,8 @@ from scipy import ndimage
 from skimage import segmentation
 
 from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.geometry.depth import curvature_from_normals, valid_depth
+from ttn_keras.geometry.depth import curvature_from_normals, plane_normals, valid_depth
+from ttn_keras.geometry.gaussian import gaussian
 from ttn_keras.geometry.resize import resize_masked, resize_nearest
 from ttn_keras.geometry.vectors import dot, unit
 
@@ -118,9 +119,7 @@ def _filled(values: np.ndarray, grid: Intrinsics) -> np.ndarray:
 def _normals(inverse: np.ndarray, grid: Intrinsics) -> np.ndarray:
     """At a step in depth these turn sideways, so an outline counts as a sharp bend."""
     down, across = _slopes(inverse)
-    slope_x, slope_y, rays = across * grid.fx, down * grid.fy, grid.rays()
-    on_axis = inverse - slope_x * rays[..., 0] - slope_y * rays[..., 1]
-    return np.nan_to_num(-unit(np.stack([slope_x, slope_y, on_axis], axis=-1)))
+    return np.nan_to_num(plane_normals(inverse, across * grid.fx, down * grid.fy, grid))
 
 
 def _slopes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,4 +131,4 @@ def _slopes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
-    return ndimage.gaussian_filter(values, (sigma, sigma, 0), mode="nearest", truncate=3)
+    return gaussian(values, sigma, truncate=3)

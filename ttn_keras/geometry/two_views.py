@@ -25,10 +25,8 @@ def find_features(rgb: np.ndarray, camera: Intrinsics) -> np.ndarray:
     points, descriptors = sift.detectAndCompute(grey, None)  # type: ignore[call-overload]
     if not points:
         return np.zeros((0, FEATURE_SIZE), np.float32)
-    rays = np.subtract([point.pt for point in points], [camera.cx, camera.cy]) / [
-        camera.fx,
-        camera.fy,
-    ]
+    pixels = np.array([point.pt for point in points])
+    rays = (pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy)
     return np.hstack([rays, descriptors]).astype(np.float32)[:MOST_FEATURES]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.vectors import dot
 from ttn_keras.metrics.meter import Meter
 from ttn_keras.metrics.normals import NormalsMeter
 from ttn_keras.tasks.dense import DenseTask, split_missing, to_picture
@@ -51,4 +52,4 @@ class Normal(DenseTask):
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+    return vectors / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-6)[..., None]

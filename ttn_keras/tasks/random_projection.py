@@ -1,8 +1,9 @@
 """The baseline source: what an untrained encoder sees."""
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
+from ttn_keras.geometry.gaussian import gaussian
 from ttn_keras.tasks.dense import BoundedTask
 
 # [output, colour, scale]. NumPy keeps this older generator's numbers the same in every release.
@@ -20,8 +21,10 @@ class RandomProjection(BoundedTask):
 
     def compute(self, image: np.ndarray) -> np.ndarray:
         centred = image.astype(np.float32) / 128 - 1
-        scales = [
-            ndimage.gaussian_filter(centred, sigma * image.shape[1], axes=(0, 1), truncate=2)
-            for sigma in _SIGMAS_PER_WIDTH
-        ]
-        return np.tanh(np.einsum("shwc,ocs->hwo", np.array(scales), _MIX))
+        mixed = np.zeros_like(centred)
+        for scale, sigma in enumerate(_SIGMAS_PER_WIDTH):
+            blurred = gaussian(
+                centred, sigma * image.shape[1], truncate=2, border=cv2.BORDER_REFLECT
+            )
+            mixed += cv2.transform(blurred, _MIX[..., scale])
+        return np.tanh(mixed)

@@ -13,6 +13,7 @@ from ttn_keras.data.rendered.rooms import build_room
 from ttn_keras.data.rendered.textures import Atlas
 from ttn_keras.errors import InputError
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.heap import keep_freed_memory
 
 _POINTS_PER_ROOM = 5
 # Rooms stand in a row along world x, too far apart to overlap.
@@ -67,6 +68,7 @@ def render_building(
 
     `photos` are uint8 RGB images from which pictures, packaging and some fabrics are cut.
     """
+    keep_freed_memory()
     rng = np.random.default_rng([seed, index])
     atlas = Atlas(_scalar_rng(rng), photos)
     rooms = max(1, round(settings.points / _POINTS_PER_ROOM))

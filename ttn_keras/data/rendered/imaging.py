@@ -6,7 +6,7 @@ import numpy as np
 
 from ttn_keras.data.rendered.cameras import Shot
 from ttn_keras.data.rendered.lighting import illuminate
-from ttn_keras.data.rendered.scene import Scene, Surface, dot, unit
+from ttn_keras.data.rendered.scene import Scene, Surface, dot, transform, unit
 from ttn_keras.data.rendered.sensor import develop
 
 # Extra samples in a pixel, as (right, down). Each lies towards one of its four neighbours.
@@ -26,7 +26,7 @@ def render_shot(scene: Scene, shot: Shot, rng: np.random.Generator) -> Images:
     size = (camera.height, camera.width)
     to_room = shot.image_to_room.astype(np.float32)
     # These rays have z = 1 in the camera, so the distance along one is the z-depth.
-    rays = to_room @ camera.rays().reshape(-1, 3).T.astype(np.float32)
+    rays = transform(to_room, camera.rays().reshape(-1, 3).T.copy())
     surface = scene.trace(shot.location.astype(np.float32)[:, None], rays)
 
     sight = unit(rays)
@@ -38,7 +38,7 @@ def render_shot(scene: Scene, shot: Shot, rng: np.random.Generator) -> Images:
     return Images(
         rgb=develop(radiance.reshape(3, *size), rng),
         depth=surface.distance.reshape(size),
-        normal=(surface.normal.T @ to_room).reshape(*size, 3),
+        normal=np.stack(list(transform(to_room.T, surface.normal)), axis=-1).reshape(*size, 3),
         classes=scene.labels[surface.part].reshape(size),
         things=scene.things[surface.part].reshape(size),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ttn_keras.data.rendered.scene import CLEARANCE, Scene, Surface, dot, unit
+from ttn_keras.data.rendered.scene import CLEARANCE, Scene, Surface, dot, transform, unit
 
 _TILE = 5
 # Surfaces nearer than this to each other, in metres, shade each other from bounced light.
@@ -59,7 +59,8 @@ def _blur_within_surfaces(values: np.ndarray, surface: Surface, width: int) -> n
             is_parallel = dot(normal[a], normal[b]) > 0.75
             weight = (is_parallel + _CREASE_WEIGHT) * (gap < tolerance[a]) + _STEP_WEIGHT
             if stride == 1:
-                weight[np.arange(len(weight)) % width >= width - step] = 0
+                for column in range(max(width - step, 0), width):  # their partners are a row down
+                    weight[column::width] = 0
             total[a] += weight * source[b]
             total[b] += weight * source[a]
     return total[:-1] / total[-1]
@@ -82,8 +83,10 @@ def _direct(
     for _ in range(5):
         highlight *= highlight
 
+    diffuse, highlights = transform(powers.T, strength), transform(powers.T, strength * highlight)
+
     jitter, fraction = samples
-    threshold, running = fraction * (powers[:, 1] @ strength), np.zeros_like(fraction)
+    threshold, running = fraction * diffuse[1], np.zeros_like(fraction)
     drawn = np.zeros(len(fraction), np.intp)
     for power, share in zip(powers[:-1, 1], strength, strict=False):
         running += power * share
@@ -92,7 +95,7 @@ def _direct(
     radius = radii[drawn]
     ray = locations.T.take(drawn, axis=1) + 0.7 * radius * jitter - start
     reach = np.maximum(1 - radius / np.sqrt(dot(ray, ray)), 1e-4)
-    return powers.T @ strength, powers.T @ (strength * highlight), scene.is_clear(start, ray, reach)
+    return diffuse, highlights, scene.is_clear(start, ray, reach)
 
 
 def _incoming(scene: Scene, lights: _Lights, starts: np.ndarray, rays: np.ndarray) -> np.ndarray:
@@ -101,14 +104,14 @@ def _incoming(scene: Scene, lights: _Lights, starts: np.ndarray, rays: np.ndarra
     part, hits = scene.part_of[triangle], starts + rays * distance
     offsets = lights.locations.T[:, :, None] - hits[:, None]
     # The constant stands for later bounces, which spread light evenly through the room.
-    falling = lights.powers.T @ (1 / (dot(offsets, offsets) + 1) + 0.04)
+    falling = transform(lights.powers.T, 1 / (dot(offsets, offsets) + 1) + 0.04)
     # Things low down are more often in shadow, and so are things close together.
     falling *= (0.6 + 0.2 * np.minimum(hits[2], 2)) * np.minimum(
         0.06 + distance / _OCCLUSION_REACH, 1
     )
     # With a single bounce, the full colour of a surface would tint its neighbours too strongly.
     albedo = (0.2 + 0.6 * scene.mean_albedo).take(part, axis=1)
-    return albedo * (falling + 0.25 * np.minimum(scene.glow, 3)[part])
+    return albedo * (falling + 0.25 * np.minimum(scene.glow, 3).take(part))
 
 
 def illuminate(

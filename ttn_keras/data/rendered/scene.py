@@ -27,6 +27,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(dot(vectors, vectors) + np.float32(1e-20))
 
 
+def transform(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """`matrix @ vectors` without BLAS, whose idle threads would spin on every other core."""
+    return np.einsum("...i,in->...n", matrix, vectors)
+
+
 @dataclass(frozen=True)
 class Surface:
     """What each of N rays hit."""

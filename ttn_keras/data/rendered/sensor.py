@@ -2,9 +2,11 @@
 
 import io
 
+import cv2
 import numpy as np
 from PIL import Image
-from scipy import ndimage
+
+from ttn_keras.geometry.gaussian import gaussian
 
 
 def _vignette(height: int, width: int, strength: float) -> np.ndarray:
@@ -35,7 +37,9 @@ def develop(radiance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     # A small image stands for a reduced photo, in which blur and noise have shrunk as well.
     scale = min(width / 224, 1)
-    blurred = ndimage.gaussian_filter(image, (0, 0.8, 0.8), truncate=2.5)
+    blurred = np.stack(
+        [gaussian(plane, 0.8, truncate=2.5, border=cv2.BORDER_REFLECT) for plane in image]
+    )
     # Below 0 this sharpens, as cameras do.
     image += scale * rng.uniform(-0.4, 0.7) * (blurred - image)
     image += scale * rng.uniform(0.001, 0.01) * rng.standard_normal((height, width), np.float32)

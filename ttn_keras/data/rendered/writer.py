@@ -7,9 +7,9 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
+import cv2
 import numpy as np
 from etils import epath
-from PIL import Image
 
 from ttn_keras.data.rendered import annotations
 from ttn_keras.data.rendered.buildings import RenderSettings, View, render_building
@@ -113,9 +113,7 @@ def _quantised(values: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarra
 
 
 def _png(pixels: np.ndarray) -> bytes:
-    encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, "PNG", compress_level=1)
-    return encoded.getvalue()
+    return cv2.imencode(".png", np.atleast_3d(pixels)[..., ::-1])[1].tobytes()  # it takes BGR
 
 
 def _npy(values: np.ndarray) -> bytes:
