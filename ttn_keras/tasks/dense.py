@@ -32,10 +32,9 @@ def colour_ids(ids: np.ndarray) -> np.ndarray:
     return colour_map((ids % 20 + 0.5) / 20, "tab20")
 
 
-class DenseTask(Task):
-    """Per-pixel values, learnt with an L1 loss on their raw form."""
+class ValuesTask(Task):
+    """Values that are learnt with an L1 loss on their raw form."""
 
-    kind = Kind.DENSE
     headline: tuple[str, ...] = ("mae", "rmse")
 
     @abc.abstractmethod
@@ -48,6 +47,12 @@ class DenseTask(Task):
 
     def meter(self) -> Meter:
         return ValuesMeter()
+
+
+class DenseTask(ValuesTask):
+    """Values at each pixel."""
+
+    kind = Kind.DENSE
 
     def flip(self, label: np.ndarray) -> np.ndarray:
         return label[:, ::-1]

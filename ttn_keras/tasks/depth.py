@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ttn_keras.geometry.camera import Intrinsics
+from ttn_keras.geometry.depth_labels import SURFACE_LABELS
 from ttn_keras.geometry.resize import resize_depth
 from ttn_keras.metrics.depth import DepthMeter
 from ttn_keras.metrics.meter import Meter
@@ -16,15 +17,7 @@ from ttn_keras.tasks.tensors import Tensor, ops
 _TYPICAL_METRES = 2.5
 _RAW_LIMIT = 5.0  # 2 cm to 370 m
 _PICTURED_METRES = 0.5, 10.0
-_FROM_EITHER_DEPTH = (
-    "normal",
-    "reshading",
-    "edge_occlusion",
-    "principal_curvature",
-    "keypoints3d",
-    "segment_unsup25d",
-    "room_layout",
-)
+_FROM_EITHER_DEPTH = (*SURFACE_LABELS, "room_layout")
 
 
 class ZDepth(DenseTask):

@@ -25,9 +25,7 @@ _USUAL_SIDE = 0.25
 _LOGIT_GAIN = 2.0  # a short run has to move a logit by several units
 _OFFSET_UNIT = 0.1  # of the image
 _SPREAD = 1 / 6  # of a box's side: the standard deviation of its heat
-_LEAST_HEAT = (
-    0.02  # for each cell, added to the divisor so that an empty image is not all-important
-)
+_LEAST_HEAT = 0.02  # a cell, added to the divisor so that an empty image is not all-important
 _CANDIDATES = 2 * MOST_DETECTIONS
 _DUPLICATE_OVERLAP = 0.6
 _SHOWN_SCORE = 0.3
@@ -65,9 +63,8 @@ class ObjectDetection(Task):
         logits = _logits(raw)
         surprise = ops.softplus(logits) - wanted * logits
         focal = ops.square(ops.sigmoid(logits) - wanted) * surprise
-        excused = _within(boxes, classes * boxes[..., 5:6], grid) * ops.cast(
-            wanted < 0.1, "float32"
-        )
+        crowded = _within(boxes, classes * boxes[..., 5:6], grid)
+        excused = crowded * ops.cast(wanted < 0.1, "float32")
         heat_errors = ops.sum(focal * (1 - excused), axis=-1, keepdims=True)
         heat_errors /= ops.mean(heat, axis=(1, 2), keepdims=True) + _LEAST_HEAT
 

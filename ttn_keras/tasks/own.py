@@ -4,15 +4,13 @@ import numpy as np
 
 from schemas.tasks import OwnTask
 from ttn_keras.geometry.camera import Intrinsics
-from ttn_keras.metrics.meter import Meter
-from ttn_keras.metrics.values import ValuesMeter
 from ttn_keras.tasks.captions import captioned
 from ttn_keras.tasks.classification import ClassTask
-from ttn_keras.tasks.dense import DenseTask, split_missing, to_picture
+from ttn_keras.tasks.dense import DenseTask, ValuesTask, to_picture
 from ttn_keras.tasks.sample import Sample
 from ttn_keras.tasks.segmentation import Segmentation
 from ttn_keras.tasks.task import Kind, Task
-from ttn_keras.tasks.tensors import Tensor, ops
+from ttn_keras.tasks.tensors import Tensor
 
 
 class _Ranged:
@@ -35,16 +33,8 @@ class _DenseValues(_Ranged, DenseTask):
         return to_picture((self.encode(value)[..., np.arange(3) % self.channels] + 1) / 2)
 
 
-class _Vector(_Ranged, Task):
+class _Vector(_Ranged, ValuesTask):
     kind = Kind.VECTOR
-    headline = ("mae", "rmse")
-
-    def errors(self, raw: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        wanted, valid = split_missing(self.encode(labels))
-        return ops.abs(raw - wanted), valid
-
-    def meter(self) -> Meter:
-        return ValuesMeter()
 
     def flip(self, label: np.ndarray) -> np.ndarray:
         return label
