@@ -26,6 +26,9 @@ class Term:
     def format(self, value: float) -> str:
         return f"{number(value)}{self.suffix}"
 
+    def is_no_better(self, value: float, rival: float) -> bool:
+        return value == rival or self.higher_is_better == (value < rival)
+
 
 def number(value: float) -> str:
     """Three significant digits."""

@@ -19,6 +19,8 @@ from ttn_keras.serving.cards import carried_note, given_away_by, labels_read
 from ttn_keras.stored import read_document
 from ttn_keras.tasks.registry import task_named
 
+_RANSAC_NOTE = "SIFT and five-point RANSAC, given the camera; no motion where too little matches"
+
 
 def models_to_score(models: Catalogue, task: str) -> dict[str, Result]:
     named: dict[str, Result] = {}
@@ -49,7 +51,7 @@ def collect_results(
             if draws := draws_of(models, task, method):
                 rows.append(_row(plan, method, draws, measured))
         if RANSAC in measured.metrics:
-            rows.append(_ransac_row(task, measured))
+            rows.append(scored_row(task, RANSAC, measured, 0, _RANSAC_NOTE))
     return Results(
         served={task: v.served.method for task, v in verdicts.items() if v.served},
         rows=rows,
@@ -86,21 +88,22 @@ def _row(plan: Plan, method: str, draws: list[Result], scores: Scores) -> Row:
     )
 
 
-def _ransac_row(task: str, scores: Scores) -> Row:
+def scored_row(task: str, method: str, scores: Scores, target_labels: int, note: str = "") -> Row:
+    """The row of a method that has one model."""
     return Row(
         task=task,
-        method=RANSAC,
-        target_labels=0,
+        method=method,
+        target_labels=target_labels,
         examples=scores.examples,
-        metrics={**scores.metrics[RANSAC], "win_rate": _win_rates(scores, RANSAC, RANSAC)},
-        intervals=scores.intervals[RANSAC],
-        note="SIFT and five-point RANSAC, given the camera; no motion where too little matches",
+        metrics={**scores.metrics[method], "win_rate": _win_rates(scores, method, method)},
+        intervals=scores.intervals[method],
+        note=note,
     )
 
 
 def _win_rates(scores: Scores, name: str, method: str) -> Metrics:
     """Against each other method's first draw."""
-    rivals = {*METHODS, RANSAC} - {method}
+    rivals = set(scores.intervals) - {method}
     return {rival: rate for rival, rate in scores.win_rates[name].items() if rival in rivals}
 
 
