@@ -1,5 +1,6 @@
 import math
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -12,7 +13,7 @@ from ttn_keras.errors import InputError
 from ttn_keras.models.switching.decoder import channel_pooling, doubled
 from ttn_keras.models.switching.network import SwitchingNetwork, SwitchingSpec
 from ttn_keras.models.task_embedding import gaussian_codes, orthogonal_codes
-from ttn_keras.models.weights import read_weights
+from ttn_keras.models.weights import read_weights, write_weights
 
 OFFICIAL = TsnSettings.model_validate(TSN_PRESETS["paper"]).network
 PASCAL = "segment_semantic", "human_parts", "edge_semantic", "normal", "saliency"
@@ -61,6 +62,54 @@ def test_a_task_moves_only_its_own_batch_statistics():
     network.run("segment_semantic", stored, training=True)
     moved = {name for name, now in read_weights(network).items() if (now != before[name]).any()}
     assert moved == {name for name in before if "/task0/" in name} != set()
+
+
+def stored_taps():
+    rng = np.random.default_rng(0)
+    shapes = {"level1": (2, 8, 8, 64), "level2": (2, 4, 4, 64)}
+    return {name: rng.random(shape).astype(np.float16) for name, shape in shapes.items()}
+
+
+@pytest.mark.parametrize("method", ["tsn", "single_task", "multi_decoder", "task_batch_norm"])
+def test_tasks_that_run_together_give_what_each_gives_alone(method):
+    network, rng = build(SMOKE.network, PASCAL[2:], method=method), np.random.default_rng(0)
+    write_weights(
+        network, {n: w + rng.uniform(0, 0.1, w.shape) for n, w in read_weights(network).items()}
+    )
+    together = network.run_many(["saliency", "edge_semantic"], stored_taps())
+    assert not np.allclose(together["saliency"], together["edge_semantic"], atol=0.01)
+    for name, raw in together.items():
+        np.testing.assert_allclose(raw, network.run(name, stored_taps()), atol=1e-4)
+
+
+def test_the_taps_convolutions_run_once_for_all_tasks():
+    network = build(SMOKE.network)
+
+    def uses_of_each_kernel(names):
+        graph = tf.function(network.run_many).get_concrete_function(names, stored_taps()).graph
+        (encoder,), (decoder,) = network.encoders, network.decoders
+        layers = *encoder.narrowings, *(tap.linear for tap in decoder.taps), decoder.head
+        inside = {id(outer): inner for outer, inner in graph.captures}
+        return [len(inside[id(layer.kernel.value.handle)].consumers()) for layer in layers]
+
+    assert uses_of_each_kernel(PASCAL) == [1, 1, 1, 1, len(PASCAL)]
+
+
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+@pytest.mark.parametrize("method", ["tsn", "task_batch_norm"])
+def test_mixed_precision_gives_nearly_the_same_float32_values(policy, method):
+    encoder = SMOKE.network.encoder.model_copy(update={"frozen_taps": 1})
+    settings = SMOKE.network, PASCAL[3:]
+    plain = build(*settings, method=method, encoder=encoder)
+    keras.config.set_dtype_policy(policy)
+    try:
+        mixed = build(*settings, method=method, encoder=encoder)
+    finally:
+        keras.config.set_dtype_policy("float32")
+    write_weights(mixed, read_weights(plain))
+    wanted, found = (one.run("normal", stored_taps(), training=True) for one in (plain, mixed))
+    assert found.dtype == tf.float32
+    assert 0 < np.abs(found - wanted).mean() < 0.05 * np.std(wanted)
 
 
 def test_upsampling_aligns_the_corners():

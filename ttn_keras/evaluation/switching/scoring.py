@@ -107,12 +107,12 @@ def _predict(
     numbered = enumerate(samples)
     while chunk := dict(itertools.islice(numbered, count)):
         stored = inputs[np.array([input_row(position, False) for position in chunk])]
-        raws = [np.asarray(network.run(task.name, stored)) for task in tasks]
+        raws = network.run_many(network.spec.names, stored)
         for size, group in itertools.groupby(enumerate(chunk.values()), lambda one: one[1].size):
             alike = dict(group)
             values = {
-                task.name: np.asarray(task.present(raw[list(alike)], size))
-                for task, raw in zip(tasks, raws, strict=True)
+                task.name: np.asarray(task.present(np.take(raws[task.name], list(alike), 0), size))
+                for task in tasks
             }
             for index, sample in enumerate(alike.values()):
                 yield sample, {name: value[index] for name, value in values.items()}

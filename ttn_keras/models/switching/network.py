@@ -1,5 +1,6 @@
 """One network for several dense tasks. Its method says which parts each task has to itself."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -93,7 +94,7 @@ class SwitchingNetwork(keras.layers.Layer):
     def __init__(self, spec: SwitchingSpec, seed: int = 0) -> None:
         super().__init__(name="switching")
         self.spec, settings, count = spec, spec.settings, len(spec.names)
-        self._channels = [task.channels for task in spec.tasks]
+        channels = [task.channels for task in spec.tasks]
         encoders, decoders = _copies(settings, count)
         self.encoders, self.decoders = [], []
         for index in range(encoders):
@@ -101,7 +102,7 @@ class SwitchingNetwork(keras.layers.Layer):
             self.encoders.append(TrainedStages(f"encoder{index}", settings))
         for index in range(decoders):
             keras.utils.set_random_seed(seed + 1)
-            self.decoders.append(Decoder(f"decoder{index}", settings, max(self._channels), count))
+            self.decoders.append(Decoder(f"decoder{index}", settings, channels))
         self.switch = _switch(settings, count, self.decoders[0].layout.size(), seed)
         for name in spec.names[:decoders]:
             self.run(name, blank_input(settings))
@@ -109,22 +110,24 @@ class SwitchingNetwork(keras.layers.Layer):
 
     def run(self, name: str, stored: Stored, training: bool = False) -> Tensor:
         """The named task's raw values, at the decoder's size."""
-        task = self.spec.names.index(name)
-        theta = self.switch(np.eye(len(self.spec.names), dtype=np.float32)[[task]])
-        taps = self.encoders[task % len(self.encoders)](stored, training=training)
-        decoder = self.decoders[task % len(self.decoders)]
-        return decoder(taps, theta, task=task, channels=self._channels[task], training=training)
+        return self.run_many([name], stored, training)[name]
 
-    def run_all(self, stored: Stored) -> dict[str, Tensor]:
-        """Every task's raw values, from one pass through all that the tasks share."""
-        taps = [encoder(stored) for encoder in self.encoders]
-        thetas = self.switch(np.eye(len(self.spec.names), dtype=np.float32))
-        return {
-            name: self.decoders[task % len(self.decoders)](
-                taps[task % len(taps)], thetas[task, None], task=task, channels=self._channels[task]
-            )
-            for task, name in enumerate(self.spec.names)
-        }
+    def run_many(
+        self, names: Sequence[str], stored: Stored, training: bool = False
+    ) -> dict[str, Tensor]:
+        """As `run` for each name, with one pass through all that the tasks share."""
+        codes = np.eye(len(self.spec.names), dtype=np.float32)
+        taps = functools.cache(lambda index: self.encoders[index](stored, training=training))
+        raws = {}
+        for index, decoder in enumerate(self.decoders):
+            tasks = [
+                t for t in map(self.spec.names.index, names) if t % len(self.decoders) == index
+            ]
+            if tasks:
+                inputs = taps(index % len(self.encoders)), self.switch(codes[tasks])
+                outputs = decoder(*inputs, tasks=tasks, training=training)
+                raws |= {self.spec.names[t]: raw for t, raw in zip(tasks, outputs, strict=True)}
+        return raws
 
     def parameters_for(self, settings: SwitchingSettings, tasks: int) -> int:
         """The trainable parameters that a method of this size has for this many tasks."""

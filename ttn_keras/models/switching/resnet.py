@@ -5,6 +5,7 @@ from keras import ops
 
 from schemas.tsn import ResNetSettings, SwitchingSettings
 from ttn_keras.errors import InputError
+from ttn_keras.models.blocks import Pointwise
 from ttn_keras.models.encoders.encoder import Stored
 from ttn_keras.models.weights import Weights, read_weights, write_weights
 from ttn_keras.tasks.tensors import Tensor
@@ -108,12 +109,12 @@ class TrainedStages(keras.layers.Layer):
             self.stages = keras.Model(levels[frozen], outputs, name="stages")
         self._coarsest = settings.encoder.taps
         self.narrowings = [
-            keras.layers.Dense(width, name=f"narrowing{index}")
+            Pointwise(width, name=f"narrowing{index}")
             for index, width in enumerate(settings.narrowed_taps)
         ]
 
     def call(self, stored: Stored, training: bool = False) -> list[Tensor]:
-        levels = {name: ops.cast(level, "float32") for name, level in stored.items()}
+        levels = {name: ops.cast(level, self.compute_dtype) for name, level in stored.items()}
         if self.stages:
             last = self._frozen
             start = levels[f"level{last}"] if last else _normalised(levels["level0"])
