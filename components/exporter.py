@@ -3,25 +3,28 @@
 from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact, Parameter
 from tfx.dsl.component.experimental.decorators import component
 
-from components.artifacts import Stages, open_plan
+from components.artifacts import Stages, open_workshop
+from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.serving.acceptance import Verdict
-from ttn_keras.serving.export import export_model
+from ttn_keras.serving.delivery import export_accepted
 
 
 @component
 def Exporter(
     plan_json: Parameter[str],
+    workshop: InputArtifact[Stages],
+    records: InputArtifact[Stages],
+    shares: InputArtifact[Stages],
     models: InputArtifact[Stages],
     verdicts: InputArtifact[Stages],
     exports: OutputArtifact[Stages],
 ) -> None:
-    _, cache = open_plan(plan_json)
+    shop = open_workshop(plan_json, workshop)
+    spec, rest = NetworkSpec.of(shop.plan), (models.get(), records.only(), shares.get())
     exports.put(
         {
-            task: cache.run(
-                f"export/{task}", export_model, models.get()[f"{task}/{served.method}/0"]
-            )
-            for task, verdict in verdicts.get().items()
+            name: export_accepted(shop, spec.task(name), served.method, *rest)
+            for name, verdict in verdicts.get().items()
             if (served := Verdict.load(verdict).served)
         }
     )

@@ -1,14 +1,16 @@
 """One run of `ttn tsn train`, from a configuration to its table."""
 
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from absl import logging
 from etils import epath
 
-from pipeline.output import claimed, noise_sent_to, quietly
+from pipeline.output import quietly, working_in
+from pipeline.teamwork import as_a_team
 from schemas.config import Config
 from ttn_keras.errors import InputError
-from ttn_keras.stored import write_document
+
+if TYPE_CHECKING:
+    from pipeline.survey import Survey
 
 # NYUD's four and PASCAL-Context's five.
 USUAL_TASKS = (
@@ -21,13 +23,13 @@ USUAL_TASKS = (
 )
 
 
-def switching_tasks(config: Config) -> tuple[str, ...]:
+def switching_tasks(config: Config, survey: "Survey | None" = None) -> tuple[str, ...]:
     """The configuration's targets, checked, or else the usual tasks that its data labels."""
     from pipeline.planning import require_among
     from pipeline.survey import Survey
     from ttn_keras.models.switching.network import require_switchable
 
-    data = Survey(config)
+    data = survey or Survey(config)
     names = config.targets or tuple(n for n in USUAL_TASKS if data.labelled(n, "train"))
     if not names:
         raise InputError(f"{config.data}: labels none of {', '.join(USUAL_TASKS)}; give --tasks")
@@ -38,26 +40,25 @@ def switching_tasks(config: Config) -> tuple[str, ...]:
     return names
 
 
+@as_a_team
 def train(config: Config) -> str:
     """Returns the summary to print. Imports wait until their noise has somewhere to go."""
     with quietly():
         from pipeline.planning import absolute_paths
+        from pipeline.survey import Survey
 
-        names, out = switching_tasks(config), Path(absolute_paths(config)["out"])
-    with claimed(out, "tsn train"), noise_sent_to(out / "run.log"):
+        data = Survey(config)
+        names, out = switching_tasks(config, data), epath.Path(absolute_paths(config)["out"])
+    with working_in(out, "tsn train"):
         from pipeline.preparing import ingest_for
         from ttn_keras.evaluation.switching.experiment import Experiment
         from ttn_keras.report.switching import deliver_switching
         from ttn_keras.report.table import format_results
 
-        logging.set_verbosity(logging.INFO)
-        cache, records, facts = ingest_for(config, names)
+        cache, records, facts = ingest_for(config, names, data)
         settings, whole = config.tsn, config.ingest.max_side
         experiment = Experiment(cache, records, facts, names, settings.network, whole)
-        results, version = deliver_switching(
-            experiment, settings.training, config.seed, epath.Path(out)
-        )
-        write_document(
-            epath.Path(out / "config.json"), config.model_copy(update={"targets": names})
-        )
-    return f"{format_results(results)}\nThe model is {version}"
+        chosen = config.model_copy(update={"targets": names})
+        results, version = deliver_switching(experiment, chosen, out)
+    outcome = f"The model is {version}" if version else "No model was pushed"
+    return f"{format_results(results)}\n{outcome}\nThe report is {out / 'report.html'}"

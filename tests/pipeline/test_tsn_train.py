@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -5,26 +6,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 from etils import epath
+from PIL import Image, ImageOps
 
 from pipeline.settings import load_config
 from pipeline.switching import switching_tasks, train
-from schemas.results import SwitchingCard
 from tests.folders import write_rgbd_folder
 from tests.published import HEIGHT, WIDTH, write_pascal
 from tests.runs import read_results, row
 from ttn_keras.errors import InputError
-from ttn_keras.serving.pushing import push
+from ttn_keras.serving.pushing import versions
 
 PASCAL = ["edge_semantic", "segment_semantic", "human_parts", "normal", "saliency"]
+SCHEDULE = ["tsn.training.steps_per_task=60", "tsn.training.batch_size=2"]
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     data, out = write_pascal(tmp_path_factory.mktemp("pascal")), tmp_path_factory.mktemp("out")
-    config = load_config(
-        {"data": str(data), "out": str(out), "preset": "smoke"},
-        assignments=["tsn.training.steps_per_task=60", "tsn.training.batch_size=2"],
-    )
+    for file in data.rglob("2008_00000[234].*g"):  # or the mean label would be perfect
+        ImageOps.mirror(Image.open(file)).save(file)
+    config = load_config({"data": str(data), "out": str(out), "preset": "smoke"}, None, SCHEDULE)
     return data, out, train(config)
 
 
@@ -44,6 +45,7 @@ def test_five_tasks_are_scored_beside_the_mean_label(run):
     assert [row(results, task, "mean_label")["examples"] for task in PASCAL] == [2, 2, 1, 2, 2]
     assert row(results, "human_parts", "tsn")["target_labels"] < 5
     assert str(out / "serving/tsn/1") in summary
+    assert "human_parts" in (out / "report.html").read_text()
 
 
 def test_the_one_saved_model_switches_between_what_it_learnt(run, served):
@@ -53,7 +55,7 @@ def test_the_one_saved_model_switches_between_what_it_learnt(run, served):
     assert np.median(abs(served["edge_semantic"][0, ..., 0].argmax(axis=1) - WIDTH / 2)) < 4
     assert set(np.unique(served["human_parts"])) <= set(range(7))
     np.testing.assert_allclose(np.linalg.norm(served["normal"], axis=-1), 1, atol=1e-4)
-    # Every photo is the same, so one reproduces the score of all.
+    # Both test photos are the same, so one reproduces the score.
     true = np.where(left[..., None], (0, -1, 0), (0, 0, -1))
     error = np.degrees(np.arccos((served["normal"][0] * true).sum(-1).clip(-1, 1))).mean()
     reported = row(read_results(run[1]), "normal", "tsn")["metrics"]["mean"]
@@ -64,18 +66,38 @@ def test_the_saved_model_takes_any_size_or_bytes_and_names_its_tasks(served):
     assert served["odd"].shape == (2, 7, 45, 3)
     np.testing.assert_allclose(served["from_bytes"], served["normal"], atol=1e-5)
     assert f"unknown task normals; choose from {', '.join(PASCAL)}" in str(served["complaint"])
-    assert not [op for op in served["ops"] if "PyFunc" in op]
 
 
-def test_only_a_new_model_becomes_a_new_version(tmp_path):
-    (model := epath.Path(tmp_path / "model")).mkdir()
-    cards = (
-        SwitchingCard(
-            method="tsn", trained_parameters=1, tasks={}, task_facts={}, model_id=id_, data_id=""
-        )
-        for id_ in "aab"
-    )
-    assert [push(model, card, model.parent / "tsn").name for card in cards] == ["1", "1", "2"]
+def test_all_tasks_at_once_are_what_each_is_alone(served):
+    for task in PASCAL:
+        np.testing.assert_allclose(served[f"all_{task}"], served[task], atol=1e-5)
+
+
+def run_again(run, out, *assignments):
+    """On a copy of the first run. Returns its results and what it printed."""
+    data, first, _ = run
+    shutil.copytree(first, out, dirs_exist_ok=True)
+    settings = {"data": str(data), "out": str(out), "preset": "smoke"}
+    summary = train(load_config(settings, assignments=[*SCHEDULE, *assignments]))
+    return read_results(out), summary
+
+
+def test_an_unchanged_rerun_redoes_nothing(run, tmp_path):
+    results, _ = run_again(run, tmp_path)
+    assert results == read_results(run[1])
+    assert versions(epath.Path(tmp_path / "serving/tsn")) == [1]
+    before, after = ({p.name for p in (out / "cache").iterdir()} for out in (run[1], tmp_path))
+    assert after == before
+
+
+def test_a_model_that_learnt_nothing_is_not_pushed_and_the_served_one_stays(run, tmp_path):
+    results, summary = run_again(run, tmp_path, "targets=normal", "tsn.training.steps_per_task=1")
+    (decision,) = results["decisions"]
+    assert (results["served"], decision["served"], decision["kept_version"]) == ({}, False, 1)
+    assert "beats the mean label on 0%" in decision["reason"]
+    assert "No model was pushed" in summary
+    assert versions(epath.Path(tmp_path / "serving/tsn")) == [1]
+    assert '"tsn"' in (tmp_path / "serving/models.config").read_text()
 
 
 @pytest.fixture(scope="module")

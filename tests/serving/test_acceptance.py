@@ -3,10 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from etils import epath
-from google.protobuf import text_format
-from tensorflow_serving.config import model_server_config_pb2
 
-from schemas.results import Evidence, ModelCard
+from schemas.results import Evidence
 from tests.stages import SPEC
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.budget import folds
@@ -14,7 +12,6 @@ from ttn_keras.data.inputs import Inputs
 from ttn_keras.errors import InputError
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.acceptance import Verdict, choose_model
-from ttn_keras.serving.pushing import push, versions, write_models_config
 from ttn_keras.training import prediction
 from ttn_keras.training.prediction import gather_evidence
 
@@ -62,36 +59,6 @@ def test_a_newer_stored_model_is_refused(tmp_path):
     TaskModel(ModelInfo(format=2, task="normal", spec=SPEC), {}).save(epath.Path(tmp_path))
     with pytest.raises(InputError, match="format 2 is newer"):
         TaskModel.load(epath.Path(tmp_path))
-
-
-def test_only_a_different_model_gets_a_new_version(tmp_path):
-    export, serving = epath.Path(tmp_path / "export"), epath.Path(tmp_path / 'a "quoted" é')
-    export.mkdir()
-    (export / "saved_model.pb").write_text("graph")
-    blanks = {
-        name: [] for name in ("ttnet_leave_one_out", "known_tasks", "given_away_by", "limits")
-    }
-    words = dict.fromkeys(("unit", "method", "note", "gamma", "data_id"), "")
-    for model_id, expected in ("a", [1]), ("a", [1]), ("b", [1, 2]):
-        card = ModelCard(
-            task="normal",
-            task_facts=SPEC.tasks,
-            target_labels=0,
-            evidence=evidence(0),
-            model_id=model_id,
-            **blanks,
-            **words,
-        )
-        push(export, card, serving / "normal")
-        assert versions(serving / "normal") == expected
-    write_models_config(serving)
-    config = text_format.Parse(
-        (serving / "models.config").read_text(), model_server_config_pb2.ModelServerConfig()
-    )
-    (entry,) = config.model_config_list.config
-    assert (entry.name, entry.base_path) == ("normal", str(serving / "normal"))
-    write_models_config(serving, rejected=["normal"])
-    assert "normal" not in (serving / "models.config").read_text()
 
 
 def test_one_exact_hit_of_the_mean_label_does_not_outweigh_a_steady_lead(monkeypatch):

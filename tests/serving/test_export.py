@@ -5,23 +5,12 @@ import pytest
 import tensorflow as tf
 from PIL import ExifTags, Image, ImageOps
 
-from ttn_keras.models.frontend import NO_MOMENTS
-from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.decoding import decode_photos
-from ttn_keras.serving.export import export_saved_model
-from ttn_keras.training.trunk import Trunk
 
 
 @pytest.fixture
-def export(trained, tmp_path):
-    def export_task(task):
-        trunk, rng = Trunk.load(trained.trunk), np.random.default_rng(0)
-        theta = rng.normal(0, 0.1, trunk.thetas["reshading"].shape).astype(np.float32)
-        info = ModelInfo(task=task, spec=trunk.spec, has_confidence=True)
-        export_saved_model(TaskModel.of_network(info, trunk.weights, theta, NO_MOMENTS), tmp_path)
-        return tf.saved_model.load(str(tmp_path))
-
-    return export_task
+def export(exported):
+    return lambda task: tf.saved_model.load(str(exported(task)))
 
 
 def photos(*shape):

@@ -10,7 +10,7 @@ from ttn_keras.cache import Result
 from ttn_keras.methods.building import Catalogue, draws_of
 from ttn_keras.models.saved import TaskModel, read_info
 from ttn_keras.serving.cards import model_card
-from ttn_keras.serving.pushing import push, write_models_config
+from ttn_keras.serving.pushing import push, write_configs
 from ttn_keras.stored import atomically, write_document
 from ttn_keras.training.carrying import FinishedRun
 
@@ -39,7 +39,7 @@ def publish(
             export = exports[decision.task]
             card = model_card(plan, decision.method, info, export, decision.evidence, results)
             push(export.folder, card, out / "serving" / decision.task)
-    write_models_config(out / "serving", rejected=set(plan.targets) - set(results.served))
+    write_configs(out / "serving")
     meta.save(out)
     write_document(out / "config.json", plan)
     write_document(out / "results.json", results)

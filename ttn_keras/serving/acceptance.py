@@ -1,6 +1,7 @@
 """Chooses the model to serve, from the budget's labels alone. No evidence, no push."""
 
 import numpy as np
+from etils import epath
 from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
@@ -19,7 +20,7 @@ from ttn_keras.training.prediction import gather_evidence
 
 Yardstick = tuple[str, Result, Result]  # what it is, its inputs, and its labels
 
-_LEAST_LABELS_TO_JUDGE_BY = 5
+LEAST_LABELS_TO_JUDGE_BY = 5
 
 
 class Verdict(BaseModel):
@@ -29,6 +30,9 @@ class Verdict(BaseModel):
     @classmethod
     def load(cls, stage: Result) -> "Verdict":
         return read_document(stage.folder / "verdict.json", cls)
+
+    def save(self, folder: epath.Path) -> None:
+        write_document(folder / "verdict.json", self)
 
     @property
     def served(self) -> Decision | None:
@@ -81,14 +85,14 @@ def choose_model(
         )
         if served:
             break
-    write_document(out.folder / "verdict.json", Verdict(decisions=decisions))
+    Verdict(decisions=decisions).save(out.folder)
 
 
 def _evidence(
     model: TaskModel, budget: int, own: Yardstick | None, stand_in: Yardstick | None
 ) -> Evidence | None:
     """The user's labels outrank a model's own evidence, unless it was fitted on their photos."""
-    if own and budget >= _LEAST_LABELS_TO_JUDGE_BY and not model.info.fitted_on_your_photos:
+    if own and budget >= LEAST_LABELS_TO_JUDGE_BY and not model.info.fitted_on_your_photos:
         return _measure(model, own)
     if model.info.evidence or not stand_in:
         return model.info.evidence

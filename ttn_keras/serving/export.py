@@ -1,15 +1,18 @@
 """A model as a SavedModel that needs TensorFlow alone."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 from etils import epath
 
 from ttn_keras.cache import Output, Result
+from ttn_keras.data.budget import folds
+from ttn_keras.data.labels import LabelSet
 from ttn_keras.models.frontend import Frontend
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.serving.decoding import decode_photos
+from ttn_keras.serving.fitted import FittedOn, Labelled
+from ttn_keras.serving.saving import files_spec, pixels_spec, save_for_serving
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.spaces import space_of
 
@@ -24,7 +27,6 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
     frontend, network = Frontend(spec.settings, task.view), space_of(spec.settings).runner(spec)
     network.load(model.arrays)
     theta = tf.Variable(model.arrays["theta"])  # a constant is copied with each copy of the graph
-    names = input_names(task.images)
 
     def predict(*photos: Tensor) -> dict[str, Tensor]:
         images = [frontend.store(frontend.square(x), model.arrays["moments"]) for x in photos]
@@ -33,34 +35,34 @@ def serving_function(model: TaskModel) -> tf.types.experimental.PolymorphicFunct
         values = task.present(outputs.raw, (height, width))
         return {task.name: values, "confidence": outputs.confidence()}
 
-    pixels = [tf.TensorSpec((None, None, None, 3), tf.uint8, name) for name in names]
-    return tf.function(predict, pixels, autograph=False)
+    return tf.function(predict, [*map(pixels_spec, input_names(task.images))], autograph=False)
 
 
-def export_saved_model(model: TaskModel, folder: epath.Path) -> None:
+def export_saved_model(model: TaskModel, folder: epath.PathLike) -> None:
     predict, name = serving_function(model), model.task.name
-    encoded = [tf.TensorSpec((None,), tf.string, n) for n in input_names(model.task.images)]
+    pixels, files = predict.input_signature, [*map(files_spec, input_names(model.task.images))]
 
-    def signature(specs: list[tf.TensorSpec], decode: Callable, *keys: str) -> Callable:
+    def returning(decode: Callable, *keys: str) -> Callable:
         def call(*inputs: Tensor) -> dict[str, Tensor]:
             outputs = predict(*map(decode, inputs))
             return {key: outputs[key] for key in keys}
 
-        return tf.function(call, specs, autograph=False).get_concrete_function()
+        return call
 
-    functions: dict[str, Any] = {
-        "serving_default": signature(predict.input_signature, tf.identity, name),
-        "serving_bytes": signature(encoded, decode_photos, name),
+    signatures = {
+        "serving_default": (returning(tf.identity, name), pixels),
+        "serving_bytes": (returning(decode_photos, name), files),
     }
     if model.info.has_confidence:
-        functions["with_confidence"] = signature(
-            predict.input_signature, tf.identity, name, "confidence"
-        )
-    module = tf.Module()
-    module.weights = list(functions["serving_default"].variables)
-    tf.saved_model.save(module, str(folder), functions)
+        signatures["with_confidence"] = returning(tf.identity, name, "confidence"), pixels
+    save_for_serving(epath.Path(folder), signatures, [name])
 
 
-def export_model(out: Output, model: Result) -> None:
-    """Stage: the SavedModel of a stored model."""
-    export_saved_model(TaskModel.load(model.folder), out.folder)
+def export_model(out: Output, stage: Result, fitted_on: Sequence[Labelled]) -> None:
+    """Stage: the SavedModel of a stored model, which `fit_model` was given these labels for."""
+    model, parts = TaskModel.load(stage.folder), []
+    export_saved_model(model, out.folder)
+    for source in fitted_on:
+        splits = folds(labels := LabelSet(source.labels, model.task))
+        parts.append((source, splits[0][0] if len(splits) == 1 else labels))
+    FittedOn.of(parts).save(out.folder)

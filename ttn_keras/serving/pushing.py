@@ -1,12 +1,18 @@
-"""The serving folder: numbered versions of each task's model, and TF Serving's config."""
+"""The serving folder: numbered versions of each task's model, and TF Serving's configs."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Iterator
+from typing import TypeVar
 
 from etils import epath
 
 from schemas.results import ModelCard, SwitchingCard
+from ttn_keras.errors import InputError
 from ttn_keras.stored import atomically, copy_folder, read_document, write_document
+
+Card = TypeVar("Card", ModelCard, SwitchingCard)
+
+_FOLDER_IN_DOCKER = "/models"
 
 
 def versions(task_folder: epath.Path) -> list[int]:
@@ -14,33 +20,52 @@ def versions(task_folder: epath.Path) -> list[int]:
     return sorted(int(entry.name) for entry in entries if entry.name.isdecimal())
 
 
-def push(
-    saved_model: epath.Path, card: ModelCard | SwitchingCard, folder: epath.Path
-) -> epath.Path:
-    """Adds a version, which appears whole or not at all, unless the newest is this very model."""
-    newest = max(versions(folder), default=0)
-    stored = folder / str(newest) / card.FILE
-    if stored.exists() and read_document(stored, type(card)).model_id == card.model_id:
-        write_document(stored, card)
-        return stored.parent
-    version = folder / str(newest + 1)
-    with atomically(version) as draft:
+def files_in(folder: epath.Path, prefix: str = "") -> Iterator[str]:
+    """Their paths from `folder`, in order."""
+    for entry in sorted(folder.iterdir()):
+        name = prefix + entry.name
+        yield from files_in(entry, f"{name}/") if entry.is_dir() else [name]
+
+
+def read_card(version: epath.Path, kind: type[Card]) -> Card | None:
+    """None if it is missing or damaged. One of a newer format is refused."""
+    try:
+        return read_document(version / kind.FILE, kind) if (version / kind.FILE).exists() else None
+    except InputError as error:
+        if error.__cause__ is None:
+            raise
+        return None
+
+
+def push(saved_model: epath.Path, card: Card, folder: epath.Path) -> epath.Path:
+    """Adds a version, unless the newest is this very model.
+
+    It appears whole or not at all: TF Serving ignores a draft, whose name is not a number.
+    """
+    number = max(versions(folder), default=0)
+    stored = read_card(newest := folder / str(number), type(card))
+    same_model = stored and stored.model_id == card.model_id
+    if same_model and {*files_in(saved_model)} <= {*files_in(newest)}:
+        write_document(newest / card.FILE, card)
+        return newest
+    with atomically(version := folder / str(number + 1)) as draft:
         copy_folder(saved_model, draft)
         write_document(draft / card.FILE, card)
     return version
 
 
-def write_models_config(serving: epath.Path, rejected: Collection[str] = ()) -> None:
-    """Lists each task that has a version and was not just rejected, for TF Serving."""
+def write_configs(serving: epath.Path) -> None:
+    """Lists each model that has a version. TF Serving wants absolute paths, hence two files."""
     serving.mkdir(parents=True, exist_ok=True)
-    entries = [
-        f"  config {{\n    name: {_quoted(folder.name)}\n    base_path: {_quoted(str(folder))}\n"
-        '    model_platform: "tensorflow"\n  }\n'
-        for folder in sorted(serving.iterdir())
-        if versions(folder) and folder.name not in rejected
-    ]
-    with atomically(serving / "models.config") as draft:
-        draft.write_text(f"model_config_list {{\n{''.join(entries)}}}\n")
+    names = [folder.name for folder in sorted(serving.iterdir()) if versions(folder)]
+    for file, root in ("models.config", serving), ("docker.config", _FOLDER_IN_DOCKER):
+        entries = "".join(
+            f"  config {{\n    name: {_quoted(name)}\n    base_path: {_quoted(f'{root}/{name}')}\n"
+            '    model_platform: "tensorflow"\n  }\n'
+            for name in names
+        )
+        with atomically(serving / file) as draft:
+            draft.write_text(f"model_config_list {{\n{entries}}}\n")
 
 
 def _quoted(text: str) -> str:
