@@ -1,5 +1,6 @@
 """`ttn evaluate`."""
 
+import os
 from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -58,12 +59,15 @@ def _evaluate(arguments: Namespace) -> str:
 def _require_free(out: "epath.Path") -> None:
     """Only an earlier evaluation's files may be replaced."""
     from schemas.results import Results
-    from ttn_keras.stored import RUN_MARKER
+    from ttn_keras.stored import RUN_MARKER, is_url
 
     if (out / RUN_MARKER).exists():
         raise InputError(f"{out}: holds a run's own results; use another --out")
-    if any(folder.exists() and not folder.is_dir() for folder in (out, *out.parents)):
+    nearest = next((folder for folder in (out, *out.parents) if folder.exists()), None)
+    if nearest and not nearest.is_dir():
         raise InputError(f"{out}: expected a folder, found a file")
+    if nearest and not is_url(out) and not os.access(nearest, os.W_OK):
+        raise InputError(f"{out}: cannot be written to")
     results, page = out / "results.json", out / "report.html"
     evaluated = False
     with suppress(OSError, ValueError):

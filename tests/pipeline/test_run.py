@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 
+from tests.browser import SCREENS, chromium, layout_faults, opened
 from tests.folders import write_rgbd_folder
 from tests.runs import BIN, read_results, row, run_pipeline, ttn
 
@@ -47,7 +48,7 @@ def out(tmp_path_factory):
 
 
 def snapshot(out):
-    kept = [out / "results.json", *(out / "models").rglob("*"), *(out / "serving").rglob("*")]
+    kept = [*out.glob("re*.*"), *(out / "models").rglob("*"), *(out / "serving").rglob("*")]
     return {path: path.read_bytes() for path in kept if path.is_file()}
 
 
@@ -61,6 +62,9 @@ def test_every_method_has_a_row_that_states_its_labels(out, task):
         found = row(results, task, method)
         assert (found["target_labels"], found["examples"]) == (count, 2 * 11 * 3)
         assert np.isfinite([found["metrics"][key] for key in TARGETS[task].split()]).all()
+        for key in TARGETS[task].split():
+            low, high = found["intervals"][key]
+            assert low <= found["metrics"][key] <= high
         assert (out / "models" / task / method / "model.json").exists()
     wins = [
         row(results, task, one)["metrics"]["win_rate"][other]
@@ -76,6 +80,7 @@ def test_exactly_the_models_that_beat_the_mean_label_are_pushed(out):
     assert {path.name for path in (out / "serving").iterdir()} == {
         *results["served"],
         "models.config",
+        "docker.config",
     }
     for task, method in results["served"].items():
         card = json.loads((out / "serving" / task / "1" / "model_card.json").read_text())
@@ -99,6 +104,20 @@ def test_tensorboard_has_each_stages_losses_and_pictures(out):
     } <= tags
 
 
+@pytest.mark.parametrize("screen", SCREENS)
+def test_the_report_answers_on_its_first_screen(out, screen):
+    with chromium() as browser, opened(browser, out / "report.html", screen) as page:
+        assert layout_faults(page) == []
+        cards = dict(zip(TARGETS, page.locator(".answer").all_text_contents(), strict=True))
+        for task, method in read_results(out)["served"].items():
+            assert method in cards[task]
+            assert f"ttn predict {out}/serving/{task}/1 IMAGES" in cards[task]
+        assert page.locator("img[alt^='Error']").count() == 6 * len(TARGETS)
+        assert page.locator("img[alt^='Input B']").count() == 6
+        assert {"Trunk", "TTNet", *TARGETS} <= set(page.locator(".chart h3").all_inner_texts())
+        assert "model-labelled" in page.inner_text("#gamma")
+
+
 def test_our_command_runs_the_same_pipeline_and_so_redoes_nothing(out):
     before, logged = snapshot(out), (out / "run.log").stat().st_size
     done = ttn("pipeline", "run", "--preset", "smoke", "--out", out)
@@ -112,13 +131,14 @@ def test_our_command_runs_the_same_pipeline_and_so_redoes_nothing(out):
 
 def test_evaluating_a_model_on_the_same_rooms_gives_the_runs_scores(out, tmp_path):
     ttn("data", "render", tmp_path / "rooms", "--preset", "smoke")
+    flags = "--data", tmp_path / "rooms", "--out", tmp_path / "scored", "--json"
     for task, model in (
-        ("normal", "serving/normal"),
-        ("fixated_pose", "models/fixated_pose/supervised"),
+        ("normal", [out, "--tasks", "Normal"]),
+        ("fixated_pose", [out / "models/fixated_pose/supervised"]),
     ):
-        again = json.loads(
-            ttn("evaluate", out / model, "--data", tmp_path / "rooms", "--json").stdout
-        )
+        again = json.loads(ttn("evaluate", *model, *flags).stdout)
+        assert read_results(tmp_path / "scored") == again
+        assert f"<b>{model[0]}</b> IMAGES" in (tmp_path / "scored" / "report.html").read_text()
         first, second = (row(r, task, "supervised")["metrics"] for r in (read_results(out), again))
         for key in TARGETS[task].split():
             assert second[key] == pytest.approx(first[key], rel=1e-3)

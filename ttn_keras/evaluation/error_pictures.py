@@ -1,6 +1,7 @@
 """Pictures of where a prediction differs from its label."""
 
 import functools
+import textwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def error_picture(task: Task, pair: Pair) -> ErrorPicture:
     if task.kind is Kind.BOXES:
         return _boxes(pair)
     if pair.label.ndim != 3:
-        return _gaps(pair)
+        return _gaps(pair, task.unit)
     predicted, true = pair.prediction[..., 0], pair.label[..., 0]
     if task.kind is Kind.REGIONS:
         return _wrong(_off_region(predicted, true), np.isnan(true), pair.photo, "region")
@@ -111,11 +112,11 @@ def _boxes(pair: Pair) -> ErrorPicture:
     for rows, colour in ((found[~hit], _AMBER), (missed, _RED), (found[hit], _GREEN)):
         for row in rows:
             pen.rectangle((row[:4] * last).round().tolist(), outline=colour, width=2)
-    key = f"Green is found, red is missed, amber is false, among boxes that score {_SURE_SCORE}."
+    key = f"Green is found, red missed and amber false, among boxes scored {_SURE_SCORE} or more."
     return ErrorPicture(np.asarray(canvas), key)
 
 
-def _gaps(pair: Pair) -> ErrorPicture:
+def _gaps(pair: Pair, unit: str) -> ErrorPicture:
     """A row for each of the values that are furthest out, all on one scale."""
     values = np.stack([pair.prediction.ravel(), pair.label.ravel()], axis=1)
     gaps = np.abs(values[:, 0] - values[:, 1])
@@ -133,5 +134,5 @@ def _gaps(pair: Pair) -> ErrorPicture:
         pen.line([found, y, true, y], _RED, width=4)
         for x, colour in ((true, "black"), (found, _BLUE)):
             pen.ellipse([x - 5, y - 5, x + 5, y + 5], colour)
-    key = "Each row is one of the values: black is the label, blue the prediction, red the gap."
-    return ErrorPicture(np.asarray(canvas), key)
+    key = "Black is the label, blue the prediction and red the gap, in a row for each value"
+    return ErrorPicture(np.asarray(canvas), f"{key}: {textwrap.shorten(unit, 160)}.")

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 
 @dataclass(frozen=True)
 class Term:
@@ -31,10 +29,8 @@ class Term:
 
 
 def number(value: float) -> str:
-    """Three significant digits."""
-    if value and not 1e-4 <= abs(value) < 1e6:
-        return f"{value:.2e}"
-    return np.format_float_positional(value, 3, unique=False, fractional=False).rstrip(".")
+    """Three significant digits, or a large number's whole part."""
+    return f"{value:.0f}" if 99.95 <= abs(value) < 1e6 else f"{value:#.3g}"
 
 
 def _share(title: str, pooled: bool = False) -> Term:

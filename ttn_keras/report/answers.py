@@ -59,8 +59,8 @@ def _cautions(row: Row, control: Row | None, metric: str) -> Iterator[str]:
     elif wins is not None and wins <= 0.5:
         yield f"It beats the mean label on only {wins:.0%} of these examples."
     if row.given_away_by:
-        verdict = "" if row.target_labels else "Not zero-shot: "
-        yield f"{verdict}{', '.join(row.given_away_by)} can give its labels away."
+        source = "known tasks give" if row.given_away_by[1:] else f"{row.given_away_by[0]} gives"
+        yield f"{'Note' if row.target_labels else 'Not zero-shot'}: {source} it away."
     if row.draws and metric in row.draws[0]:
         first = term(metric).format(row.draws[0][metric])
         yield f"This is the mean of {len(row.draws)} draws of labels. The served one has {first}."

@@ -18,6 +18,7 @@ from schemas.results import Results
 Curve = dict[int, float]  # by step
 
 _SHARED_STAGES = {"trunk": "Trunk", "bank": "Bank", "meta/ttnet": "TTNet"}
+_WIDEST_LINEAR_RANGE = 20
 _COLOURS = [to_hex(matplotlib.colormaps["tab20"](n)) for n in (*range(0, 20, 2), *range(1, 20, 2))]
 _STYLE = {
     "svg.hashsalt": "ttn",  # ids are otherwise random
@@ -66,7 +67,8 @@ def _groups(logs: epath.Path, results: Results) -> Iterator[tuple[str, dict[str,
     switching = {f"tsn/{method}/train": method for method in results.served.values()}
     for stage, title in (_SHARED_STAGES | switching).items():
         curves = read_curves(logs / stage)
-        yield title, {tag.removeprefix(f"{stage}/"): curve for tag, curve in curves.items()}
+        totals = [tag for tag in curves if tag.endswith("/loss")]  # their parts would crowd them
+        yield title, {tag.removeprefix(f"{stage}/"): curves[tag] for tag in totals or curves}
 
 
 def _chart(title: str, curves: dict[str, Curve]) -> Chart:
@@ -80,5 +82,9 @@ def _chart(title: str, curves: dict[str, Curve]) -> Chart:
             axes.plot(steps, losses, color=legend[name], linewidth=1.3, marker=marker)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.yaxis.set_major_locator(MaxNLocator(4))
+        if 0 < _WIDEST_LINEAR_RANGE * axes.dataLim.ymin < axes.dataLim.ymax:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
         figure.savefig(file := io.BytesIO(), format="svg", metadata={"Date": None})
     return Chart(title, base64.b64encode(file.getvalue()).decode(), legend)

@@ -46,7 +46,7 @@ def write_report(
         out=str(out),
         results=results,
         config=config,
-        rendered=isinstance(config, Plan) and config.facts.rendered,
+        plan=config if isinstance(config, Plan) else None,  # only a pipeline run has one
         answers=[answer_for(task, results, out) for task in results.rows_by_task()],
         cases={task: found.cases for task, found in (scores or {}).items()},
         gamma=gamma,
