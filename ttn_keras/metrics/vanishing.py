@@ -15,7 +15,7 @@ class VanishingMeter(MeanMeter):
     ) -> float:
         """Returns this image's mean angle."""
         angles = direction_errors(prediction, label)
-        error = float(angles.mean()) if angles.size else np.nan
-        if angles.size:
-            self._add(angle_error=error)
-        return error
+        if not angles.size:
+            return np.nan
+        self._add(angle_error=angles.mean())
+        return float(angles.mean())
