@@ -44,8 +44,8 @@ def _predict(arguments: Namespace) -> str:
         outcome = predict_photos(models, photos, epath.Path(arguments.out), cameras, arguments.ply)
     summary = _summary(outcome, arguments.out)
     if outcome.failures:
-        if outcome.written:
-            say(summary)
+        for line in *summary.splitlines(), *sorted(outcome.failures):
+            say(line)
         rest = "; the rest were written" if outcome.written else ""
         raise InputError(f"{len(outcome.failures):,} of the photos failed, as listed above{rest}")
     return summary

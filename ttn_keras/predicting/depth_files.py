@@ -22,7 +22,8 @@ def depth_png(metres: np.ndarray) -> tuple[bytes, int]:
     millimetres[too_far] = 0
     notes, file = PngImagePlugin.PngInfo(), io.BytesIO()
     notes.add_text("Unit", PNG_UNIT)
-    Image.fromarray(millimetres.astype(np.uint16)).save(file, "PNG", pnginfo=notes)
+    image = Image.fromarray(millimetres.astype(np.uint16))
+    image.save(file, "PNG", pnginfo=notes, compress_level=1)  # a third of the default's time
     return file.getvalue(), int(too_far.sum())
 
 

@@ -17,8 +17,8 @@ from ttn_keras.errors import FileError
 from ttn_keras.predicting.cameras import Cameras
 from ttn_keras.predicting.jobs import Job, Photo, jobs_for
 from ttn_keras.predicting.writing import Shot, claim, write_prediction
-from ttn_keras.progress import progress, say
-from ttn_keras.serving.loading import LoadedModel, predict_batch
+from ttn_keras.progress import progress
+from ttn_keras.serving.loading import LoadedModel, affordable_pixels, predict_batch
 from ttn_keras.tasks.room_layout import RoomLayout
 
 Item = TypeVar("Item")
@@ -30,14 +30,9 @@ _BATCH_PIXELS = 2_500_000
 @dataclass
 class Outcome:
     written: Counter[str] = field(default_factory=Counter)  # predictions, by task
-    failures: set[str] = field(default_factory=set)
+    failures: set[str] = field(default_factory=set)  # each names a photo and the cause
     cameras: set[str] = field(default_factory=set)  # where each came from
     too_far: int = 0  # depth maps with pixels that their PNG cannot hold
-
-    def fail(self, cause: str) -> None:
-        if cause not in self.failures:
-            self.failures.add(cause)
-            say(f"ttn: {' '.join(cause.split())}")
 
 
 def predict_photos(
@@ -47,7 +42,7 @@ def predict_photos(
     cameras: Cameras,
     ply: bool = False,
 ) -> Outcome:
-    """Writes each task's predictions under `out/<task>`. A bad photo is reported and skipped."""
+    """Writes each task's predictions under `out/<task>`. A bad photo is noted and skipped."""
     jobs = {count: jobs_for(photos, count) for count in sorted({m.task.images for m in models})}
     claim([out / model.task.name for model in models], photos)
     outcome = Outcome()
@@ -55,7 +50,8 @@ def predict_photos(
         alike = [model for model in models if model.task.images == count]
         needs_camera = ply or any(isinstance(model.task, RoomLayout) for model in alike)
         shots = _read(progress(waiting, "Predicting"), cameras if needs_camera else None, outcome)
-        _predict(alike, _batched(shots), out, ply, outcome)
+        most_pixels = min(_BATCH_PIXELS, affordable_pixels(alike))
+        _predict(alike, _batched(shots, most_pixels), out, ply, outcome)
     return outcome
 
 
@@ -66,17 +62,17 @@ def _read(jobs: Iterable[Job], cameras: Cameras | None, outcome: Outcome) -> Ite
         try:
             images = [read(photo.file) for photo in job.photos]
         except FileError as error:
-            outcome.fail(str(error))
+            outcome.failures.add(str(error))
             continue
         try:
             camera = cameras.of(first, images[0].shape[:2]) if cameras else None
         except FileError as error:
-            outcome.fail(f"{first.file}: has no usable camera, so give --fov; {error}")
+            outcome.failures.add(f"{first.file}: has no usable camera, so give --fov; {error}")
             continue
         yield Shot(job, images, camera)
 
 
-def _batched(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
+def _batched(shots: Iterable[Shot], most_pixels: int) -> Iterator[list[Shot]]:
     """Runs of shots of one size."""
     batch: list[Shot] = []
     for shot in shots:
@@ -84,8 +80,8 @@ def _batched(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
             yield batch
             batch = []
         batch.append(shot)
-        height, width, _ = shot.images[0].shape
-        if len(batch) >= min(_BATCH_SIZE, _BATCH_PIXELS // (height * width)):
+        pixels = max(image.shape[0] * image.shape[1] for image in shot.images)
+        if len(batch) >= min(_BATCH_SIZE, most_pixels // pixels):
             yield batch
             batch = []
     if batch:
@@ -127,11 +123,13 @@ def _finish(writing: dict[Future, Job], outcome: Outcome) -> None:
         try:
             record = future.result()
         except FileError as error:
-            outcome.fail(str(error))
+            outcome.failures.add(str(error))
         except OSError as error:
             if error.errno != errno.ENAMETOOLONG:
                 raise
-            outcome.fail(f"{job.photos[0].file}: its outputs' names are too long; rename it")
+            outcome.failures.add(
+                f"{job.photos[0].file}: its outputs' names are too long; rename it"
+            )
         else:
             outcome.written[record["task"]] += 1
             outcome.too_far += bool(record.get("png_pixels_too_far"))

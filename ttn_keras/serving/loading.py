@@ -1,5 +1,6 @@
 """Opens the models that a run left, as functions of photos. An export needs no training code."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,8 @@ from ttn_keras.errors import InputError
 from ttn_keras.serving.pushing import versions
 from ttn_keras.stored import read_document
 from ttn_keras.tasks.registry import task_named
-from ttn_keras.tasks.task import Task
+from ttn_keras.tasks.sample import Sample
+from ttn_keras.tasks.task import Kind, Task
 from ttn_keras.tasks.tensors import Tensor
 
 with epy.lazy_imports():  # a wrong path is refused without waiting for TensorFlow
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 Run = Callable[..., Mapping[str, Tensor]]  # from a batch for each of a task's images
 Openers = dict[str, Callable[[], "LoadedModel"]]  # by task, so that only those in use are loaded
+
+_MOST_CLASS_SCORES = 2**28  # a gigabyte
 
 
 class Predicted(NamedTuple):
@@ -58,17 +62,32 @@ def predict_batch(
     models: Collection[LoadedModel], batches: Sequence[np.ndarray]
 ) -> dict[str, list[Predicted]]:
     """Each model's predictions. `batches` has a uint8 batch for each image that they take."""
-    runs = [
-        model._run_all if model._run_all and len(models) > 1 else model._run for model in models
-    ]
-    tensors = [tf.constant(batch) for batch in batches]
-    outputs = {run: run(*tensors) for run in dict.fromkeys(runs)}
-    predictions = {}
-    for model, run in zip(models, runs, strict=True):
-        values = np.asarray(outputs[run][model.task.name])
-        sure = outputs[run]["confidence"] if model.has_confidence else [None] * len(values)
-        predictions[model.task.name] = list(map(Predicted, values, np.asarray(sure).tolist()))
+    sharing = defaultdict(list)
+    for model in models:
+        sharing[model._run_all if model._run_all and len(models) > 1 else model._run].append(model)
+    predictions, size = {}, (batches[0].shape[1], batches[0].shape[2])
+    for run, group in sharing.items():
+        outputs = run(*(tf.constant(_shrunk_to(x, affordable_pixels(group))) for x in batches))
+        for model in group:
+            values = list(np.asarray(outputs[model.task.name]))
+            if values[0].ndim == 3 and values[0].shape[:2] != size:
+                values = [model.task.resize(value, size) for value in values]
+            sure = outputs["confidence"] if model.has_confidence else [None] * len(values)
+            predictions[model.task.name] = list(map(Predicted, values, np.asarray(sure).tolist()))
     return predictions
+
+
+def affordable_pixels(models: Collection[LoadedModel]) -> int:
+    """The most that a batch may have, since each one gets a score for every class."""
+    classes = sum(model.task.channels for model in models if model.task.kind is Kind.CLASSES)
+    return _MOST_CLASS_SCORES // max(1, classes)
+
+
+def _shrunk_to(batch: np.ndarray, pixels: int) -> np.ndarray:
+    if (excess := batch[..., 0].size / pixels) <= 1:
+        return batch
+    side = int(max(batch.shape[1:3]) / excess**0.5)
+    return np.stack([Sample("", photo).shrunk(side, {}).image for photo in batch])
 
 
 def load_models(path: epath.PathLike, tasks: Collection[str] = ()) -> dict[str, LoadedModel]:
@@ -134,22 +153,17 @@ def _openers(path: epath.Path) -> Openers:
         return {stored.info.task: partial(from_stored, stored, path.name)}
     for serving in path, path / "serving":
         if (serving / "models.config").exists():
-            return {k: v for name in _served(serving) for k, v in _openers(serving / name).items()}
+            return _served(serving)
     cause = "not a model" if path.exists() else "does not exist"
     raise InputError(
         f"{path}: {cause}; give a run's OUT, OUT/serving/<task> or OUT/models/<task>/<method>"
     )
 
 
-def _served(serving: epath.Path) -> list[str]:
-    """A task that the last run rejected keeps its folder, but is not in the config."""
-    from google.protobuf import text_format
-    from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
-
-    config = text_format.Parse((serving / "models.config").read_text(), ModelServerConfig())
-    if not (names := [entry.name for entry in config.model_config_list.config]):
+def _served(serving: epath.Path) -> Openers:
+    if not (folders := list(filter(versions, sorted(serving.iterdir())))):
         raise InputError(f"{serving}: the run accepted no model; others are under OUT/models")
-    return names
+    return {name: opener for folder in folders for name, opener in _openers(folder).items()}
 
 
 def _signature(loaded: Tensor, key: str) -> Run:
