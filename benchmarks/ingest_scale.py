@@ -41,7 +41,7 @@ def write_folder(root: Path, images: int) -> None:
 def measure(data: Path, cache_folder: Path) -> dict[str, dict[str, float]]:
     """Seconds for each step, and the process's peak memory in MB once that step is over."""
     from components.ingestion import ingest_source
-    from components.statistics import compute_statistics
+    from components.summarising import compute_statistics
     from schemas.config import BeamSettings, IngestSettings
     from schemas.records import SCHEMA_FILE
     from ttn_keras.cache import StageCache, Unhashed
@@ -65,7 +65,7 @@ def measure(data: Path, cache_folder: Path) -> dict[str, dict[str, float]]:
     arguments = ["depth_zbuffer", "normal"], (), source.task_facts({}), IngestSettings(), beam
     records = cache.run("ingest", ingest_source, source, *arguments)
     finished("ingest")
-    cache.run("statistics", compute_statistics, records, SCHEMA_FILE.read_text(), beam)
+    cache.run("statistics", compute_statistics, records, SCHEMA_FILE.read_text())
     finished("statistics")
     return steps
 

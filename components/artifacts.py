@@ -18,7 +18,7 @@ from ttn_keras.training.known import KnownTasks
 class Stages(Artifact):
     """Named stage results. TFX's own cache is off, since its key covers neither code nor data."""
 
-    TYPE_NAME = "Stages"
+    TYPE_NAME = "components.Stages"  # Kubeflow wants an import path with one dot
 
     def put(self, results: Mapping[str, Result]) -> None:
         folders = {name: str(result.folder) for name, result in results.items()}

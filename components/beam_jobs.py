@@ -1,85 +1,104 @@
-"""Runs independent jobs through Beam, and brings their complaints about the input back."""
+"""Runs independent jobs on any Beam runner, and brings back their results and their errors."""
 
+import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from etils import epath
 
-from schemas.config import BeamSettings
+from components.beam_options import runs_in_this_process
 from ttn_keras.errors import InputError
 from ttn_keras.progress import progress
 from ttn_keras.stored import atomically
 
-# Beam's default runner would first try to download Prism.
-_LOCAL_RUNNER = "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner"
+Job = Callable[[int], Any]
 
 # Threads find their job here, since Beam would keep many copies of a source's whole index.
-_JOBS: dict[str, Callable[[int], object]] = {}
-
-
-def beam_options(settings: BeamSettings, processes: bool = False) -> PipelineOptions:
-    """The user's own arguments come last, so they win."""
-    workers = settings.workers or len(os.sched_getaffinity(0))
-    mode = "in_memory" if workers == 1 else "multi_processing" if processes else "multi_threading"
-    local = [_LOCAL_RUNNER, f"--direct_running_mode={mode}", f"--direct_num_workers={workers}"]
-    return PipelineOptions([*local, *settings.args])
+_JOBS: dict[str, Job] = {}
+_FAILURES = "failures"
+_BAD_INPUT = "input"  # ends a failure's name, where a system error has its errno
 
 
 def run_jobs(
-    job: Callable[[int], object],
-    count: int,
-    title: str,
-    folder: epath.Path,
-    options: PipelineOptions,
-) -> None:
-    """Calls `job(0)` to `job(count - 1)` in one single-branch pipeline, in any order.
+    job: Job, count: int, title: str, folder: epath.Path, options: PipelineOptions
+) -> list[Any]:
+    """Returns `job(0)` to `job(count - 1)`, which are JSON values, from one single-branch pipeline.
 
-    Each job writes its own files and leaves a receipt in `folder`. Beam's file sinks are avoided,
-    since some runners lose their records without an error.
+    Jobs run in any order, and again if their worker dies. Each writes its own files and leaves its
+    result in `folder`. Beam's file sinks are avoided, since some runners lose their records
+    without an error. A job's `InputError` or `OSError` is raised here as what it was.
     """
     receipts = folder / ".receipts"
-    receipts.mkdir(parents=True)
-    key, settings = str(receipts), options.get_all_options()
-    local = _LOCAL_RUNNER.endswith(f"={settings['runner']}")
-    in_this_process = local and settings["direct_running_mode"] != "multi_processing"
+    (receipts / _FAILURES).mkdir(parents=True, exist_ok=True)
+    key, sent = str(receipts), None if runs_in_this_process(options) else job
     pipeline = beam.Pipeline(options=options)
-    _ = (
-        pipeline
-        | beam.Create(range(count))
-        | beam.Reshuffle()
-        | beam.Map(_run_job, job=None if in_this_process else job, receipts=key)
-    )
-    over = threading.Event()
-    watcher = threading.Thread(target=_show_progress, args=(receipts, count, title, over))
-    watcher.start()
-    _JOBS[key] = job
+    _ = pipeline | beam.Create(range(count)) | beam.Reshuffle() | beam.Map(_run_job, sent, key)
+    with ExitStack() as stack:
+        stack.enter_context(_progress_shown(receipts, count, title))
+        _JOBS[key] = job
+        stack.callback(_JOBS.pop, key)
+        running = pipeline.run()
+        if hasattr(running, "client"):  # Dask's; closing it also cancels what is left to do
+            stack.callback(running.client.close)
+        running.wait_until_finish()
+    if failures := sorted((receipts / _FAILURES).iterdir()):
+        raise _read_failure(failures[0])
+    if missing := count - _finished(receipts):
+        raise InputError(
+            f"{folder}: {missing} of {count} Beam jobs left no result; "
+            "every worker must be able to write to this folder, under the same name"
+        )
+    results = [json.loads((receipts / str(index)).read_text()) for index in range(count)]
+    receipts.rmtree()
+    return results
+
+
+def _run_job(index: int, job: Job | None, key: str) -> None:
+    """Keeps expected errors from Beam, whose workers hang when they cannot log one."""
+    receipts = epath.Path(key)
     try:
-        pipeline.run().wait_until_finish()
+        if not any((receipts / _FAILURES).iterdir()):
+            result = (job or _JOBS[key])(index)
+            with atomically(receipts / str(index)) as draft:
+                draft.write_text(json.dumps(result))
+    except (InputError, OSError) as error:
+        kind, text = _BAD_INPUT, str(error)
+        if isinstance(error, OSError):
+            kind, text = str(error.errno or 0), str(error.filename or "") if error.errno else text
+        with suppress(OSError):  # a full disk still takes a file's name
+            (receipts / _FAILURES / f"{index:09d}.{kind}").write_text(json.dumps(text))
+
+
+def _read_failure(file: epath.Path) -> Exception:
+    kind, text = file.suffix[1:], json.loads(file.read_text() or "null")
+    if kind == _BAD_INPUT:
+        return InputError(text)
+    return OSError(code, os.strerror(code), text or None) if (code := int(kind)) else OSError(text)
+
+
+@contextmanager
+def _progress_shown(receipts: epath.Path, count: int, title: str) -> Iterator[None]:
+    over = threading.Event()
+
+    def show() -> None:
+        done = 0
+        for index in progress(range(count), title):
+            while done <= index and not over.wait(0.5):
+                done = _finished(receipts)
+
+    watcher = threading.Thread(target=show)
+    watcher.start()
+    try:
+        yield
     finally:
-        del _JOBS[key]
         over.set()
         watcher.join()
-    for index in range(count):
-        if complaint := (receipts / str(index)).read_text():
-            raise InputError(complaint)
-    receipts.rmtree()
 
 
-def _run_job(index: int, job: Callable[[int], object] | None, receipts: str) -> None:
-    complaint = ""
-    try:
-        (job or _JOBS[receipts])(index)
-    except InputError as error:
-        complaint = str(error)
-    with atomically(epath.Path(receipts) / str(index)) as draft:
-        draft.write_text(complaint)
-
-
-def _show_progress(receipts: epath.Path, count: int, title: str, over: threading.Event) -> None:
-    done = 0
-    for index in progress(range(count), title):
-        while done <= index and not over.wait(0.5):
-            done = len(list(receipts.iterdir()))
+def _finished(receipts: epath.Path) -> int:
+    return sum(entry.name.isdigit() for entry in receipts.iterdir())

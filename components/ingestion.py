@@ -1,13 +1,13 @@
 """The Beam stage that turns any source into records."""
 
-import functools
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from etils import epath
 
-from components.beam_jobs import beam_options, run_jobs
+from components.beam_jobs import run_jobs
+from components.beam_options import beam_options
 from schemas.config import IngestSettings
 from schemas.tasks import TaskFacts
 from ttn_keras.cache import Output, Unhashed
@@ -15,37 +15,38 @@ from ttn_keras.data import records
 from ttn_keras.data.sources.damage import Damage, require_little_damage
 from ttn_keras.data.sources.source import Source
 from ttn_keras.errors import InputError
-from ttn_keras.stored import atomically
 from ttn_keras.tasks.registry import all_tasks
+
+
+class _Report(NamedTuple):
+    """What went into a shard, and what was skipped."""
+
+    ids: list[str]
+    length: int
+    causes: dict[str, str]
+    damaged: list[str]
 
 
 @dataclass(frozen=True)
 class _ShardWriter:
-    """Writes a shard, and beside it a report of what went in and what was skipped."""
-
     source: Source
     fields: Sequence[str]
     targets: Sequence[str]
     facts: TaskFacts
     settings: IngestSettings
     folder: str
+    shards: Sequence[tuple[str, int, int]]  # the split, the shard's number, and the split's shards
 
-    def shards(self, split: str) -> int:
-        return -(-self.source.size(split) // self.settings.shard_size)
-
-    def report_path(self, split: str, index: int) -> epath.Path:
-        return epath.Path(self.folder) / ".reports" / f"{split}-{index}.json"
-
-    def write(self, split: str, index: int) -> None:
+    def __call__(self, job: int) -> _Report:
+        split, index, _ = self.shards[job]
         size, damage, tasks = self.settings.shard_size, Damage(), all_tasks(self.facts)
         ids = self.source.splits[split][index * size : (index + 1) * size]
         samples = self.source.read(ids, self.fields, self.targets, damage)
+        path = records.shard_path(epath.Path(self.folder), *self.shards[job])
         written = records.write_shard(
-            records.shard_path(epath.Path(self.folder), split, index, self.shards(split)),
-            (sample.shrunk(self.settings.max_side, tasks) for sample in samples),
+            path, (sample.shrunk(self.settings.max_side, tasks) for sample in samples)
         )
-        with atomically(self.report_path(split, index)) as draft:
-            draft.write_text(json.dumps([written, damage.causes, sorted(damage.ids)]))
+        return _Report(written, path.stat().length, damage.causes, sorted(damage.ids))
 
 
 def ingest_source(
@@ -57,27 +58,28 @@ def ingest_source(
     settings: IngestSettings,
     beam: Unhashed,
 ) -> None:
-    """Stage: sharded records, from one Beam pipeline for each split."""
+    """Stage: sharded records, from one Beam job for each shard."""
+    counts = {split: -(-source.size(split) // settings.shard_size) for split in source.splits}
+    shards = [(split, index, count) for split, count in counts.items() for index in range(count)]
     writer = _ShardWriter(
-        source, fields, targets, facts.without_python(), settings, str(out.folder)
+        source, fields, targets, facts.without_python(), settings, str(out.folder), shards
     )
-    damage, total = Damage(), sum(map(source.size, source.splits))
+    title = "Rendering rooms" if source.renders else "Ingesting"
+    options = beam_options(beam.value, len(shards), source.renders)
+    reports = run_jobs(writer, len(shards), title, out.folder, options)
+
+    damage = Damage()
     written: dict[str, list[str]] = {split: [] for split in source.splits}
-    for split, ids in written.items():
-        if not (shards := writer.shards(split)):
-            continue
-        title = f"{'Rendering' if source.renders else 'Ingesting'} the {split} split"
-        options = beam_options(beam.value, source.renders)
-        run_jobs(functools.partial(writer.write, split), shards, title, out.folder, options)
-        for index in range(shards):
-            in_shard, causes, damaged = json.loads(writer.report_path(split, index).read_text())
-            ids += in_shard
-            damage.causes |= causes
-            damage.ids.update(damaged)
-        require_little_damage(damage, total, settings.max_damage)
-        if not ids:
+    for shard, report in zip(shards, map(_Report._make, reports), strict=True):
+        path = records.shard_path(out.folder, *shard)
+        if (length := path.stat().length) != report.length:
+            raise OSError(f"{path}: has {length:,} of the {report.length:,} bytes written to it")
+        written[shard[0]] += report.ids
+        damage.causes |= report.causes
+        damage.ids.update(report.damaged)
+    require_little_damage(damage, sum(map(source.size, source.splits)), settings.max_damage)
+    for split in filter(counts.get, counts):
+        if not written[split]:
             raise InputError(f"no photo of the {split} split can be read; {damage.summary()}")
-        if (count := records.count_records(out.folder, split)) != len(ids):
-            raise RuntimeError(f"Ingest wrote {count} of the {split} split's {len(ids)} records")
-    (out.folder / ".reports").rmtree()
+        records.remove_drafts(out.folder, split)
     records.Manifest(ids=written, damaged=damage.causes).save(out.folder)

@@ -4,7 +4,8 @@ import functools
 
 from etils import epath
 
-from components.beam_jobs import beam_options, run_jobs
+from components.beam_jobs import run_jobs
+from components.beam_options import beam_options
 from schemas.config import BeamSettings, DemoSettings
 from ttn_keras.cache import Output, Unhashed
 from ttn_keras.data.rendered.buildings import RenderSettings
@@ -14,7 +15,8 @@ from ttn_keras.data.rendered.writer import write_building, write_split_file
 def write_buildings(root: epath.Path, demo: DemoSettings, seed: int, beam: BeamSettings) -> None:
     settings = RenderSettings(demo.size, demo.size, demo.points, demo.views)
     job = functools.partial(write_building, str(root), seed, settings=settings)
-    run_jobs(job, demo.buildings, "Rendering buildings", root, beam_options(beam, processes=True))
+    options = beam_options(beam, demo.buildings, processes=True)
+    run_jobs(job, demo.buildings, "Rendering buildings", root, options)
     write_split_file(root, demo.buildings)
 
 

@@ -40,3 +40,9 @@ def write_rgbd_folder(root, frames=30, size=48, seed=0, poses=False, classes=Fal
     if classes:
         (root / "classes.txt").write_text("\n".join(f"class {n}" for n in range(18)))
     return root
+
+
+def contents(folder):
+    """Every file's bytes, hidden ones too, by its path within the folder."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

@@ -52,14 +52,14 @@ def _check(arguments: Namespace) -> str:
 
 
 def _render(arguments: Namespace) -> str:
-    from etils import epath
-
     from pipeline.output import quietly
-    from ttn_keras.stored import atomically
+    from ttn_keras.data.sources.listing import path_from
+    from ttn_keras.stored import atomically, is_url
 
     demo = {name: value for name in _SIZES if (value := getattr(arguments, name)) is not None}
     config = config_from(arguments, "seed", demo=demo)
-    folder = epath.Path(Path(arguments.folder).resolve())
+    typed = arguments.folder
+    folder = path_from(typed if is_url(typed) else Path(typed).resolve())
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{arguments.folder}: exists and is not an empty folder")
     # Drafting inside the folder keeps it in place, since it may be the user's working directory.

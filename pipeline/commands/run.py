@@ -1,4 +1,4 @@
-"""`ttn pipeline run`."""
+"""`ttn pipeline run` and `ttn pipeline compile`."""
 
 from argparse import Namespace
 
@@ -21,6 +21,10 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="only print the disk, memory and time that it needs"
     )
+    parser = add_command(group, "compile", "Write a run for Kubeflow or Vertex AI.", _compile)
+    parser.add_argument("file", metavar="FILE", help=".yaml for Kubeflow, .json for a Vertex job")
+    parser.add_argument("--image", required=True, help="a container image with ttn installed")
+    add_run_flags(parser)
 
 
 def add_run_flags(parser: Parser) -> None:
@@ -44,3 +48,9 @@ def _run(arguments: Namespace) -> str:
     from pipeline.running import dry_run, run
 
     return (dry_run if arguments.dry_run else run)(config_from(arguments, *RUN_FLAGS))
+
+
+def _compile(arguments: Namespace) -> str:
+    from pipeline.compiling import compile_run
+
+    return compile_run(config_from(arguments, *RUN_FLAGS), arguments.image, arguments.file)

@@ -2,7 +2,6 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from etils import epath
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
@@ -40,7 +39,7 @@ def full_sample():
 
 
 def features_of(sample):
-    return tf.train.Example.FromString(records.encode(sample)).features.feature
+    return records.encode(sample).features.feature
 
 
 def assert_follows_the_schema(sample):
@@ -56,7 +55,7 @@ def assert_follows_the_schema(sample):
 
 def test_a_sample_survives_the_round_trip():
     sample = full_sample()
-    read = records.decode(records.encode(sample))
+    read = records.decode(records.encode(sample).SerializeToString())
     assert (read.id, read.partners) == (sample.id, sample.partners)
     assert astuple(read.camera) == astuple(sample.camera)
     np.testing.assert_array_equal(read.image, sample.image)
@@ -70,7 +69,7 @@ def test_a_bare_photo_holds_exactly_the_required_features():
     photo = Sample("a", full_sample().image)
     required = {name for name, rule in SCHEMA.items() if rule.presence.min_fraction == 1}
     assert set(features_of(photo)) == required
-    read = records.decode(records.encode(photo))
+    read = records.decode(records.encode(photo).SerializeToString())
     assert (read.camera, read.labels, read.partners) == (None, {}, {})
 
 
@@ -93,7 +92,7 @@ def test_rendered_buildings_follow_the_schema(rendered_data):
 
 
 def test_a_newer_format_is_refused():
-    example = tf.train.Example.FromString(records.encode(full_sample()))
+    example = records.encode(full_sample())
     example.features.feature["format"].int64_list.value[0] += 1
     with pytest.raises(InputError, match="upgrade ttn"):
         records.decode(example.SerializeToString())
@@ -113,4 +112,5 @@ def test_shards_are_read_in_order_and_a_failed_one_leaves_nothing(tmp_path):
     with pytest.raises(InputError):
         records.write_shard(records.shard_path(folder, "val", 11, 12), failing())
     assert [int(sample.id) for sample in records.read_samples(folder, "val")] == list(range(11))
-    assert records.count_records(folder, "val") == len(list(tmp_path.glob("*/*"))) == 11
+    assert [len(batch) for batch in records.read_summaries(folder, "val", 8)] == [8, 3]
+    assert sum(path.is_file() for path in tmp_path.rglob("*")) == 2 * 11

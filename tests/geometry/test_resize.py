@@ -55,3 +55,14 @@ def test_nearest_samples_pixel_centres_and_keeps_the_type():
     resized = resize_nearest(np.arange(12, dtype=np.uint8).reshape(2, 6), (4, 2))
     assert resized.dtype == np.uint8
     assert_array_equal(resized, [[1, 4], [1, 4], [7, 10], [7, 10]])
+
+
+@pytest.mark.parametrize("factor", [2, 3, 5])
+def test_depth_by_a_whole_factor_is_the_mean_of_each_blocks_central_surface(factor):
+    rng = np.random.default_rng(factor)
+    depth = rng.choice([2, 2.01, 3, NAN], (6 * factor, 7 * factor), p=[0.45, 0.45, 0.05, 0.05])
+    blocks = depth.reshape(6, factor, 7, factor).swapaxes(1, 2).reshape(42, -1)
+    offsets = np.hypot(*np.indices((factor, factor)) - (factor - 1) / 2).ravel()
+    for block, resized in zip(blocks, resize_depth(depth, (6, 7)).ravel(), strict=True):
+        centre = block[np.where(np.isnan(block), np.inf, offsets).argmin()]
+        assert resized == pytest.approx(block[np.abs(block - centre) < 0.5].mean(), 1e-5)

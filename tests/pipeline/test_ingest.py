@@ -1,10 +1,18 @@
+import errno
+import resource
 import shutil
 
 import numpy as np
 import pytest
+import tensorflow_data_validation as tfdv
+from google.protobuf import text_format
+from tensorflow_metadata.proto.v0 import schema_pb2, statistics_pb2
 
+from components.beam_options import beam_options
 from components.ingestion import ingest_source
+from components.summarising import compute_statistics
 from schemas.config import BeamSettings, IngestSettings
+from schemas.records import SCHEMA_FILE
 from schemas.tasks import TaskFacts
 from tests.folders import write_rgbd_folder
 from ttn_keras.cache import StageCache, Unhashed
@@ -35,7 +43,7 @@ def test_every_split_is_sharded_in_its_sources_order(rendered_data, tmp_path):
     source, fields = open_source(rendered_data), ("depth_zbuffer", "fixated_pose")
     folder = ingest(source, tmp_path, fields, workers=2).folder
     assert records.Manifest.load(folder).ids == source.splits
-    assert len(list(folder.iterdir())) == 4
+    assert len(list(folder.iterdir())) == 5
     for split, views in ("train", 24), ("val", 12), ("test", 12):
         assert len(list((folder / f"Split-{split}").iterdir())) == views // 2
         originals = source.read(source.splits[split], fields)
@@ -53,6 +61,38 @@ def test_large_images_shrink_with_their_camera_and_labels(rgbd_data, tmp_path):
         assert sample.camera.fx == pytest.approx(16 / np.tan(np.radians(30)))
 
 
+def summarise(stage, cache):
+    return StageCache(cache).run("statistics", compute_statistics, stage, SCHEMA_FILE.read_text())
+
+
+def test_statistics_are_those_of_tfdv_on_the_whole_records(rendered_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("components.summarising._BATCH_SIZE", 5)
+    data = shutil.copytree(rendered_data, tmp_path / "data")
+    for file in sorted(data.glob("renderedaaa/normal/*"))[:7]:  # a whole batch lacks this label
+        file.unlink()
+    stage = ingest(open_source(data), tmp_path, ["normal", "egomotion", "object_detection"])
+    stored = summarise(stage, tmp_path).folder / "Split-train/FeatureStats.pb"
+    ours = statistics_pb2.DatasetFeatureStatisticsList.FromString(stored.read_bytes())
+    theirs = tfdv.generate_statistics_from_tfrecord(
+        f"{stage.folder}/Split-train/*",
+        str(tmp_path / "theirs"),
+        tfdv.StatsOptions(schema=text_format.Parse(SCHEMA_FILE.read_text(), schema_pb2.Schema())),
+        beam_options(BeamSettings(), jobs=1),
+    )
+
+    def essentials(statistics):
+        found = {}
+        for feature in statistics.datasets[0].features:
+            numbers, common = feature.num_stats, getattr(feature, feature.WhichOneof("stats"))
+            common = common.common_stats
+            counts = common.num_non_missing, common.min_num_values, common.max_num_values
+            found[feature.path.step[0]] = *counts, common.num_missing, numbers.min, numbers.max
+        return found
+
+    assert essentials(ours) == essentials(theirs)
+    assert essentials(ours)["normal"][:4] == (17, 1, 1, 7)
+
+
 def test_a_lost_record_is_caught(rgbd_data, tmp_path, monkeypatch):
     write_shard = records.write_shard
 
@@ -62,9 +102,35 @@ def test_a_lost_record_is_caught(rgbd_data, tmp_path, monkeypatch):
         return [sample.id for sample in samples]
 
     monkeypatch.setattr(records, "write_shard", lose_one)
-    with pytest.raises(RuntimeError, match="wrote 4 of the train split's 5 records"):
+    with pytest.raises(OSError, match="has 4 of 5 train records"):
+        summarise(ingest(open_source(rgbd_data), tmp_path), tmp_path)
+
+
+def test_a_shard_that_is_cut_short_is_caught(rgbd_data, tmp_path, monkeypatch):
+    write_shard = records.write_shard
+
+    def cut_an_earlier_one(path, samples):
+        for earlier in path.parent.glob("records-*"):
+            earlier.write_bytes(earlier.read_bytes()[:100])
+        return write_shard(path, samples)
+
+    monkeypatch.setattr(records, "write_shard", cut_an_earlier_one)
+    with pytest.raises(OSError, match=r"has 100 of the \S+ bytes written"):
         ingest(open_source(rgbd_data), tmp_path)
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.glob("*ingest*"))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_write_that_the_system_refuses_keeps_its_errno(rgbd_data, tmp_path, workers):
+    source, limits = open_source(rgbd_data), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"records-\d+") as caught:
+            ingest(source, tmp_path, workers=workers)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.errno == errno.EFBIG
+    assert not list(tmp_path.glob("*ingest*"))
 
 
 @pytest.mark.parametrize("name", ["rgb/0002.png", "depth/0002.png"])
@@ -76,7 +142,7 @@ def test_too_much_damage_gives_one_line_that_names_a_file(rgbd_data, tmp_path, n
     assert str(caught.value).startswith(f"{corrupt}: cannot be read")
     assert "1 of 7 images have a damaged file" in str(caught.value)
     assert "\n" not in str(caught.value)
-    assert not list((tmp_path / "cache").iterdir())
+    assert not list((tmp_path / "cache").glob("*ingest*"))
 
 
 def test_a_damaged_file_costs_only_what_needs_it(rendered_data, tmp_path):

@@ -1,7 +1,10 @@
 """Samples as sharded, compressed TFRecords that follow `schemas/record.pbtxt`."""
 
+import errno
 import io
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,8 @@ from ttn_keras.tasks.sample import Sample
 POOL = ("train", "val")  # the splits that anything may learn from
 
 _OPTIONS = tf.io.TFRecordOptions(compression_type="GZIP", compression_level=1)
+_SHARDS = "records-*.gz"
+_SUMMARIES = "summaries"
 
 
 class Manifest(BaseModel):
@@ -40,7 +45,7 @@ class Manifest(BaseModel):
         return {id_: position for position, id_ in enumerate(in_order)}
 
 
-def encode(sample: Sample) -> bytes:
+def encode(sample: Sample) -> tf.train.Example:
     example = tf.train.Example()
     features = example.features.feature
     features["format"].int64_list.value.append(FORMAT)
@@ -67,7 +72,16 @@ def encode(sample: Sample) -> bytes:
             features[f"{name}/max"].float_list.value.append(valid.max().round(4))
     for name, partners in sample.partners.items():
         features[f"{name}/partner"].bytes_list.value.extend(id_.encode() for id_ in partners)
-    return example.SerializeToString(deterministic=True)
+    return example
+
+
+def _without_arrays(example: tf.train.Example) -> tf.train.Example:
+    """Empties each array in place, and keeps every feature and its number of values."""
+    features = example.features.feature
+    for name in {"image", "other/values", *DENSE_FIELDS}.intersection(features):
+        values = features[name].bytes_list.value
+        values[:] = [b""] * len(values)
+    return example
 
 
 def decode(record: bytes) -> Sample:
@@ -109,22 +123,44 @@ def shard_path(records: epath.Path, split: str, index: int, shards: int) -> epat
     return records / f"Split-{split}" / f"records-{index:06d}-of-{shards:06d}.gz"
 
 
-def shard_pattern(records: epath.Path, split: str) -> str:
-    return str(records / f"Split-{split}" / "records-*.gz")
-
-
 def write_shard(path: epath.Path, samples: Iterable[Sample]) -> list[str]:
-    """Returns the ids. It uses a temporary name first, so that a retried worker is harmless."""
-    ids = []
-    with atomically(path) as draft, tf.io.TFRecordWriter(str(draft), _OPTIONS) as writer:
+    """Returns the ids. It uses a temporary name first, so that a retried worker is harmless.
+
+    The same records without their arrays go to a second file, which statistics read.
+    """
+    ids, summary_path = [], path.parent.parent / _SUMMARIES / path.parent.name / path.name
+    with _writer(summary_path) as summaries, _writer(path) as shard:
         for sample in samples:
-            writer.write(encode(sample))
+            example = encode(sample)
+            shard.write(example.SerializeToString(deterministic=True))
+            summaries.write(_without_arrays(example).SerializeToString(deterministic=True))
             ids.append(sample.id)
     return ids
 
 
+@contextmanager
+def _writer(path: epath.Path) -> Iterator[tf.io.TFRecordWriter]:
+    try:
+        with atomically(path) as draft, tf.io.TFRecordWriter(str(draft), _OPTIONS) as writer:
+            yield writer
+    except tf.errors.OpError as error:
+        # TensorFlow keeps only the words of a system error, such as a full disk.
+        for code in errno.errorcode:
+            if error.message.endswith(f"; {os.strerror(code)}"):
+                raise OSError(code, os.strerror(code), str(path)) from error
+        raise OSError(f"{path}: {error.message}") from error
+
+
+def remove_drafts(records: epath.Path, split: str) -> None:
+    """Removes the half-written shards of workers that died."""
+    for folder in records, records / _SUMMARIES:
+        for entry in list((folder / f"Split-{split}").iterdir()):
+            if not entry.match(_SHARDS):
+                entry.unlink(missing_ok=True)
+
+
 def _serialized(records: epath.Path, split: str) -> tf.data.Dataset:
-    shards = sorted(tf.io.gfile.glob(shard_pattern(records, split)))
+    shards = sorted(tf.io.gfile.glob(str(records / f"Split-{split}" / _SHARDS)))
     return tf.data.TFRecordDataset(shards, compression_type="GZIP")
 
 
@@ -135,5 +171,7 @@ def read_samples(records: epath.Path, *splits: str) -> Iterator[Sample]:
             yield decode(record)
 
 
-def count_records(records: epath.Path, split: str) -> int:
-    return int(_serialized(records, split).reduce(0, lambda count, _: count + 1))
+def read_summaries(records: epath.Path, split: str, batch_size: int) -> Iterator[list[bytes]]:
+    """Streams batches of the split's serialized records, with their arrays emptied."""
+    batches = _serialized(records / _SUMMARIES, split).batch(batch_size)
+    return map(list, batches.as_numpy_iterator())

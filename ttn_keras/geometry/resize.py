@@ -2,8 +2,10 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ttn_keras.geometry.depth import EDGE_STEP, valid_depth
@@ -30,12 +32,14 @@ def resize_masked(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     # With channels first, every step works on whole contiguous rows.
     planes = np.ascontiguousarray(np.moveaxis(np.atleast_3d(values), -1, 0))
     valid = np.isfinite(planes).all(axis=0)
-    rows, columns = map(_value_taps, valid.shape, size)
     if valid.all():
-        resized = _weighted_sums(planes, rows, columns)
+        resized = _averaged(planes, size, _value_taps)
     else:
-        weights = np.where(_covered(valid, size), _weighted_sums(valid, rows, columns), np.nan)
-        resized = _weighted_sums(np.where(valid, planes, 0), rows, columns) / weights
+        covered = _averaged(valid, size, _area_taps) >= _LEAST_COVERAGE
+        weights = np.where(covered, _averaged(valid, size, _value_taps), np.nan)
+        planes = planes.copy()
+        np.copyto(planes, 0, where=~valid)
+        resized = _averaged(planes, size, _value_taps) / weights
     return np.ascontiguousarray(np.moveaxis(resized, 0, -1)).reshape(*size, *values.shape[2:])
 
 
@@ -49,34 +53,65 @@ def resize_depth(depth: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return depth
     plane = depth.reshape(depth.shape[:2])
     rows, columns = map(_value_taps, plane.shape, size)
-    taps = np.moveaxis(plane[rows.indices][..., columns.indices], 2, 1).reshape(-1, *size)
-    weights = (rows.weights[:, None, :, None] * columns.weights[:, None]).reshape(taps.shape)
-    offsets = rows.offsets[:, None, :, None] ** 2 + columns.offsets[:, None] ** 2
-    usable = ~np.isnan(taps) & (weights > 0)
-    nearest = np.where(usable, offsets.reshape(taps.shape), np.inf).argmin(axis=0)
-    centre = np.take_along_axis(taps, nearest[None], axis=0)
+    # Most pixels have one surface and no hole behind them, and take the plain average.
+    resized, strips = _averaged(plane, size, _value_taps), plane.take(rows.indices, axis=0)
+    near = strips.min(axis=0).take(columns.indices, axis=1).min(axis=1)
+    far = strips.max(axis=0).take(columns.indices, axis=1).max(axis=1)
+    y, x = np.divmod(np.flatnonzero(~(far < near * math.exp(EDGE_STEP))), size[1])
+    if y.size:
+        resized[y, x] = _depth_at_edges(plane, size, y, x)
+    return resized.reshape(*size, *depth.shape[2:])
 
+
+def _depth_at_edges(
+    plane: np.ndarray, size: tuple[int, int], y: np.ndarray, x: np.ndarray
+) -> np.ndarray:
+    """The resized depth at these output pixels."""
+
+    def behind(rows: _Taps, columns: _Taps) -> list[np.ndarray]:
+        """Input pixels, their weights and their squared offsets, each [taps, pixels]."""
+        down = _Taps(*(part.take(y, axis=1)[:, None] for part in rows))
+        across = _Taps(*(part.take(x, axis=1) for part in columns))
+        parts = (
+            plane.take(down.indices * plane.shape[1] + across.indices),
+            down.weights * across.weights,
+            down.offsets**2 + across.offsets**2,
+        )
+        return [part.reshape(-1, y.size) for part in parts]
+
+    taps, weights, offsets = behind(*map(_value_taps, plane.shape, size))
+    nearest = np.where(~np.isnan(taps) & (weights > 0), offsets, np.inf).argmin(axis=0)
+    centre = np.take_along_axis(taps, nearest[None], axis=0)
     same_surface = np.abs(np.log(taps / centre)) < EDGE_STEP
     total = np.sum(np.where(same_surface, taps, 0) * weights, axis=0)
-    weight = np.where(_covered(~np.isnan(plane), size), np.sum(same_surface * weights, 0), np.nan)
-    return (total / weight).reshape(*size, *depth.shape[2:])
+
+    footprint, areas, _ = behind(*map(_area_taps, plane.shape, size))
+    covered = np.sum(~np.isnan(footprint) * areas, axis=0) >= _LEAST_COVERAGE
+    return total / np.where(covered, np.sum(same_surface * weights, axis=0), np.nan)
 
 
 def resize_nearest(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Takes the input pixel under each output pixel's centre, and keeps the dtype."""
     values = np.asarray(values)
+    if values.shape[:2] == tuple(size):
+        return values.copy()
     for axis, outputs in enumerate(size):
         indices = (2 * np.arange(outputs) + 1) * values.shape[axis] // (2 * outputs)
         values = values.take(indices, axis=axis)
     return values
 
 
-def _covered(valid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    rows, columns = map(_area_taps, valid.shape, size)
-    return _weighted_sums(valid, rows, columns) >= _LEAST_COVERAGE
-
-
-def _weighted_sums(planes: np.ndarray, rows: _Taps, columns: _Taps) -> np.ndarray:
+def _averaged(
+    planes: np.ndarray, size: tuple[int, int], taps: Callable[[int, int], _Taps]
+) -> np.ndarray:
+    """Resizes the last two axes."""
+    height, width = planes.shape[-2:]
+    if height % size[0] == width % size[1] == 0:  # OpenCV is exact here, and several times quicker
+        stacked = planes.astype(np.float32, copy=False).reshape(-1, width)
+        shrunk = size[1], len(stacked) * size[0] // height
+        resized = cv2.resize(stacked, shrunk, interpolation=cv2.INTER_AREA)
+        return resized.reshape(*planes.shape[:-2], *size)
+    rows, columns = map(taps, (height, width), size)
     planes = np.sum(planes.take(rows.indices, axis=-2) * rows.weights[..., None], axis=-3)
     return np.sum(planes.take(columns.indices, axis=-1) * columns.weights, axis=-2)
 

@@ -9,7 +9,7 @@ from schemas.tasks import OwnTask
 from ttn_keras.data.sources.folder.folders import ancestors, shared_folder
 from ttn_keras.data.sources.folder.layout import Layout
 from ttn_keras.data.sources.folder.source import FolderSource
-from ttn_keras.data.sources.listing import entries
+from ttn_keras.data.sources.listing import entries, path_from
 from ttn_keras.data.sources.own.source import (
     OwnLabels,
     WithOwnLabels,
@@ -38,7 +38,7 @@ def open_source(
     settings: ReadSettings | None = None,
     own: Mapping[str, OwnTask] | None = None,
 ) -> Source:
-    root = epath.Path(path)
+    root = path_from(path)
     if not root.is_dir():
         raise InputError(f"{root}: no such folder")
     labelled = {name: task for name, task in (own or {}).items() if task.labels}

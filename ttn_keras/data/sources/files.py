@@ -105,7 +105,8 @@ def read_array(path: File) -> np.ndarray:
 def read_photo(path: File) -> np.ndarray:
     """Reads an image as upright 8-bit RGB, with white behind what is transparent."""
     with opened_image(path, "a photo") as stored:
-        image = ImageOps.exif_transpose(stored)
+        image: Image.Image = stored
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "F":
             raise FileError(path, "holds floating-point values, as a depth map does and no photo")
         if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
@@ -113,7 +114,7 @@ def read_photo(path: File) -> np.ndarray:
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
-        return np.asarray(image.convert("RGB"))
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def read_usable_photo(path: File) -> np.ndarray:
@@ -228,7 +229,10 @@ def read_depth(path: File, units_per_metre: float | None) -> np.ndarray:
 def plausible(path: File, depth: np.ndarray) -> np.ndarray:
     """One frame that is absurdly near or far is damage. If many are, the unit is wrong."""
     low, high = MEDIAN_DEPTHS
-    if (valid := depth[~np.isnan(depth)]).size and not low <= (median := np.median(valid)) <= high:
+    # Counting is much quicker than a median, and settles nearly every frame.
+    outside = np.count_nonzero(depth < low) + np.count_nonzero(depth > high)
+    doubtful = outside and 2 * outside >= np.count_nonzero(~np.isnan(depth))
+    if doubtful and not low <= (median := np.nanmedian(depth)) <= high:
         cause = f"its median depth is {median:.3g} m, outside {low:g} to {high:g} m; check the unit"
         raise FileError(path, cause)
     return depth
@@ -262,7 +266,7 @@ def read_classes(path: File, classes: int) -> np.ndarray:
         raise FileError(path, "class ids must be stored as integers from 0")
     if stored.max() > classes:
         raise FileError(path, f"holds class {stored.max()}, but there are only {classes}")
-    return np.where(stored == 0, np.nan, stored - 1.0).astype(np.float32)
+    return np.where(stored == 0, np.float32("nan"), stored.astype(np.float32) - 1)
 
 
 def images_under(folder: epath.Path) -> Iterator[epath.Path]:

@@ -13,7 +13,7 @@ from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.fingerprint import fingerprint
 from ttn_keras.data.sources.folder.source import FolderSource
-from ttn_keras.data.sources.listing import names_under
+from ttn_keras.data.sources.listing import names_under, path_from
 from ttn_keras.data.sources.names import OTHER_LABEL_WORDS, Names, some, word_pattern
 from ttn_keras.data.sources.own.maps import read_class_indices, read_values
 from ttn_keras.data.sources.own.tables import read_table
@@ -25,7 +25,7 @@ from ttn_keras.tasks.sample import Sample
 
 def locate_labels(root: epath.Path, name: str, task: OwnTask) -> epath.Path:
     """Looks in the data folder first, and then in the working directory."""
-    typed = epath.Path(task.labels or "").expanduser()
+    typed = path_from(task.labels or "").expanduser()
     places = root / typed, typed.resolve()
     path = next((place for place in places if place.exists()), None)
     if path is None:

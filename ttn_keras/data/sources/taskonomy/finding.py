@@ -17,6 +17,7 @@ from ttn_keras.data.sources.taskonomy.names import (
     some_of,
 )
 from ttn_keras.errors import InputError
+from ttn_keras.stored import is_url
 
 _UNNAMED = ""  # the building of domain folders that lie in the root
 _ARCHIVE = re.compile(r"(.+?)(\.tar|\.tar\.(?:gz|bz2|xz|zst)|\.tgz)", re.IGNORECASE)
@@ -35,7 +36,7 @@ class Place(NamedTuple):
 
 def list_names(folder: epath.Path) -> list[str]:
     # Making a path of each name would take most of the time that opening does.
-    if "://" in str(folder):
+    if is_url(folder):
         return sorted(path.name for path in folder.iterdir())
     with os.scandir(folder) as entries:
         return sorted(entry.name for entry in entries)

@@ -46,28 +46,37 @@ def _depth(file: File) -> np.ndarray:
     if stored.dtype.itemsize == 1:
         raise FileError(file, "depth must have 16 bits, not 8")
     measured = (stored > 0) & (stored < _NO_SURFACE)
-    return files.plausible(file, np.where(measured, stored / _UNITS_PER_METRE, _NAN))
+    metres = stored.astype(np.float32) / _UNITS_PER_METRE
+    return files.plausible(file, np.where(measured, metres, _NAN))
+
+
+def _colour_planes(file: File) -> np.ndarray:
+    """[3, H, W]. Arithmetic on whole planes is several times quicker than along an axis of 3."""
+    return np.moveaxis(files.read_photo(file), -1, 0).astype(np.float32, order="C")
 
 
 def _normal(file: File) -> np.ndarray:
-    vectors = files.read_photo(file).astype(np.float32) / 127.5 - 1
-    length = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(length < 0.5, _NAN, length)  # mid-grey means no surface
+    vectors = _colour_planes(file)
+    vectors -= 127.5
+    length = np.sqrt(np.einsum("chw,chw->hw", vectors, vectors))
+    length[length < 127.5 / 2] = _NAN  # mid-grey means no surface
+    vectors /= length
+    return np.moveaxis(vectors, 0, -1)
 
 
 def _curvature(file: File) -> np.ndarray:
-    stored = files.read_photo(file)[..., :2]
-    curvature = (np.sort(stored)[..., ::-1] / 127 - 1) / 0.03
-    return np.where(stored.any(axis=-1, keepdims=True), curvature, _NAN)
+    first, second, _ = _colour_planes(file)
+    stored = np.stack([np.maximum(first, second), np.minimum(first, second)])
+    return np.moveaxis(np.where(stored[0] > 0, (stored - 127) / (127 * 0.03), _NAN), 0, -1)
 
 
 def _brightness(file: File) -> np.ndarray:
-    return files.read_photo(file)[..., :1] / 255
+    return files.read_photo(file)[..., :1].astype(np.float32) / 255
 
 
 def _fraction(file: File) -> np.ndarray:
     stored = _plane(file)
-    return stored / (255 if stored.dtype.itemsize == 1 else 65535)
+    return stored.astype(np.float32) / (255 if stored.dtype.itemsize == 1 else 65535)
 
 
 def _regions(file: File) -> np.ndarray:
@@ -77,7 +86,7 @@ def _regions(file: File) -> np.ndarray:
 
 
 def _mask(file: File) -> np.ndarray:
-    return np.where(_plane(file), 1, _NAN)
+    return np.where(_plane(file) > 0, np.float32(1), _NAN)
 
 
 def _semantic(file: File) -> np.ndarray | None:
@@ -162,7 +171,7 @@ def file_labels(
             if file and (label := _READERS[domain](file)) is not None:
                 if label.ndim == 3:
                     files.require_same_aspect(file, label.shape, photo_shape)
-                return label.astype(np.float32)
+                return label.astype(np.float32, copy=False)
         return None
 
     wanted = (name for name in FILE_FIELDS if name in fields)
