@@ -89,7 +89,7 @@ class StudyPlanner:
         return Lab(plan, cache, records, render_rooms(plan, cache, records))
 
     def switching_tasks(self) -> tuple[str, ...]:
-        names = switching_tasks(self._config)
+        names = switching_tasks(self._config, self._data)
         self.require(names)
         return names
 

@@ -1,12 +1,10 @@
 """One study, from a configuration to its files and its summary."""
 
 import io
-from pathlib import Path
 
-from absl import logging
-
-from pipeline.output import claimed, noise_sent_to, quietly
+from pipeline.output import quietly, working_in
 from pipeline.study_files import StudyFiles
+from pipeline.teamwork import as_a_team
 from schemas.config import Config
 from schemas.study import QUESTIONS
 from ttn_keras.errors import InputError
@@ -26,6 +24,7 @@ def study_named(text: str | None) -> str:
     return name
 
 
+@as_a_team
 def run_study(name: str, config: Config) -> str:
     """Returns the summary to print. Imports wait until their noise has somewhere to go."""
     with quietly():
@@ -38,14 +37,12 @@ def run_study(name: str, config: Config) -> str:
         from ttn_keras.studies.rows import rows_as_csv, summarise
 
         settled = config.model_copy(update=absolute_paths(config))
-        out = Path(settled.out)
-        files = StudyFiles(out, name)
+        files = StudyFiles(settled.out, name)
         files.require_ours()
         study = STUDIES[name](settled, StudyPlanner(settled))
         for plan in study.plans:
             require_room(plan, Machine.here(plan.cache), config.study.seeds)
-    with claimed(out), noise_sent_to(out / "run.log"):
-        logging.set_verbosity(logging.INFO)
+    with working_in(settled.out):
         frame, picture = pd.DataFrame(study.rows()), io.BytesIO()
         study.figure(frame).savefig(picture, format="png", dpi=_DOTS_PER_INCH)
         settings = settled.model_dump_json(indent=2) + "\n"

@@ -1,9 +1,11 @@
 """What a study settles or refuses before any work."""
 
 import itertools
+from unittest.mock import Mock
 
 import pytest
 
+from pipeline import survey
 from pipeline.settings import load_config
 from pipeline.study_files import StudyFiles
 from pipeline.study_planning import StudyPlanner
@@ -86,6 +88,14 @@ def test_impossible_settings_are_refused_before_any_work(
         run_study(name, load_config(flags, None, assignments))
     assert cause in str(caught.value)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["targets", "tsn"])
+def test_a_study_lists_its_data_once(name, rgbd, monkeypatch):
+    opening = Mock(wraps=survey.open_source)
+    monkeypatch.setattr(survey, "open_source", opening)
+    checked(name, f"data={rgbd}")
+    assert opening.call_count == 1
 
 
 def test_the_papers_six_are_known_by_default():

@@ -13,11 +13,12 @@ from ttn_keras.models.saved import TaskModel, read_info, save_arrays
 from ttn_keras.progress import progress
 from ttn_keras.studies.spaces import open_thetas
 from ttn_keras.tasks.tensors import Tensor
-from ttn_keras.training.devices import strategy
+from ttn_keras.training.devices import strategy, trains
 from ttn_keras.training.summaries import Curves
 from ttn_keras.training.trainer import Trainer, learning_rate
 
 
+@trains
 def encode_tasks(
     out: Output, bank: Result, models: Sequence[Result], settings: AutoencoderSettings, seed: int
 ) -> None:
