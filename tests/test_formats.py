@@ -20,7 +20,9 @@ from ttn_keras.evaluation.scoring import Scores
 from ttn_keras.evaluation.switching.scoring import TaskScores
 from ttn_keras.models.switching.network import SwitchingNetwork
 from ttn_keras.serving.acceptance import Verdict
+from ttn_keras.serving.fitted import FittedOn
 from ttn_keras.serving.loading import load_model
+from ttn_keras.serving.photo_model import PhotoModel
 from ttn_keras.stored import read_document
 from ttn_keras.training.algorithm import read_variant
 from ttn_keras.training.bank import Bank
@@ -36,6 +38,7 @@ READERS = {
     "Model": ("model.json", lambda file: load_model(file.parent)),
     "Model card": ("model_card.json", lambda file: load_model(file.parent)),
     "TSN card": ("tsn_card.json", lambda file: load_model(file.parent)),
+    "Photos fitted on": ("assets.extra/fitted_on.json", lambda f: FittedOn.load(f.parent.parent)),
     "Trunk": ("trunk.json", lambda file: Trunk.load(Result(file.parent))),
     "TTNet": ("ttnet.json", lambda file: read_variant(Result(file.parent), "ttnet")),
     "Γ": ("gamma.json", lambda file: load_gamma(file, ["normal"])),
@@ -56,6 +59,7 @@ def refusal(what, content, folder):
     """The one line that the reader gives, less the file's name. Empty if it has no complaint."""
     name, read = READERS[what]
     file = epath.Path(folder / name)
+    file.parent.mkdir(exist_ok=True)
     file.write_bytes(content)
     try:
         read(file)
@@ -67,8 +71,8 @@ def refusal(what, content, folder):
 
 
 def test_the_table_and_the_readers_agree():
-    never_read = {"Findings"}
-    assert VERSIONS.keys() == {*READERS, "Records", "Boxes", *never_read}
+    never_read = {"Findings", "Prediction"}
+    assert VERSIONS.keys() == {*READERS, "Records", "Keras model", "Boxes", *never_read}
 
 
 @pytest.mark.parametrize("what", READERS)
@@ -94,3 +98,8 @@ def test_a_newer_record_asks_for_an_upgrade():
     with pytest.raises(InputError, match=r"\A.*upgrade ttn\Z"):
         records.decode(example.SerializeToString())
     assert VERSIONS["Records"] == records.FORMAT
+
+
+def test_a_newer_keras_model_asks_for_an_upgrade():
+    with pytest.raises(InputError, match=r"\A.*upgrade ttn\Z"):
+        PhotoModel.from_config({"format": VERSIONS["Keras model"] + 1})
