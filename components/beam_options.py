@@ -3,7 +3,7 @@
 import importlib.util
 import os
 
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.runners import create_runner
 
 from schemas.config import BeamSettings
@@ -45,5 +45,5 @@ def runner_of(settings: BeamSettings) -> str:
 
 
 def runs_in_this_process(options: PipelineOptions) -> bool:
-    chosen = options.get_all_options()
-    return chosen["runner"] == _LOCAL and chosen["direct_running_mode"] != "multi_processing"
+    local = options.view_as(StandardOptions).runner == _LOCAL
+    return local and options.view_as(DirectOptions).direct_running_mode != "multi_processing"

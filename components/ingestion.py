@@ -15,6 +15,7 @@ from ttn_keras.data import records
 from ttn_keras.data.sources.damage import Damage, require_little_damage
 from ttn_keras.data.sources.source import Source
 from ttn_keras.errors import InputError
+from ttn_keras.geometry.heap import keep_freed_memory
 from ttn_keras.tasks.registry import all_tasks
 
 
@@ -38,6 +39,7 @@ class _ShardWriter:
     shards: Sequence[tuple[str, int, int]]  # the split, the shard's number, and the split's shards
 
     def __call__(self, job: int) -> _Report:
+        keep_freed_memory()
         split, index, _ = self.shards[job]
         size, damage, tasks = self.settings.shard_size, Damage(), all_tasks(self.facts)
         ids = self.source.splits[split][index * size : (index + 1) * size]

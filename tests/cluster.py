@@ -5,7 +5,6 @@ import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -33,8 +32,8 @@ def dask_cluster(folder):
 
         def start(*arguments):
             command = [BIN / "dask", *arguments, *_LOOPBACK, "--scheduler-file", file]
-            repository = {"PYTHONPATH": str(Path(__file__).parents[1]), "TMPDIR": str(folder)}
-            process = stack.enter_context(subprocess.Popen(command, env=os.environ | repository))
+            scratch = {"TMPDIR": str(folder)}
+            process = stack.enter_context(subprocess.Popen(command, env=os.environ | scratch))
             stack.callback(process.kill)
             return process
 
@@ -51,15 +50,20 @@ def dask_cluster(folder):
         )
 
 
-def read_and_stall(read, victim, diary, ids, *arguments):
+def stalling(read, victim, diary):
     """Notes in `diary` who finishes each shard. The victim stops for good halfway through its
     second, and the other worker waits for that, so that both are sure to work."""
-    pid, stalled = os.getpid(), diary / "stalled"
-    if pid != victim:
-        wait_for(stalled.exists)
-    for sample in read(ids, *arguments):
-        yield sample
-        if pid == victim and any(diary.glob(f"{pid}-*")):
-            stalled.write_text(ids[0].replace("/", "_"))
-            wait_for(lambda: False)
-    (diary / f"{pid}-{ids[0].replace('/', '_')}").touch()
+
+    def read_and_stall(ids, *arguments):  # a closure travels whole, so workers need no tests
+        pid, stalled, shard = os.getpid(), diary / "stalled", ids[0].replace("/", "_")
+        while pid != victim and not stalled.exists():
+            time.sleep(0.05)
+        for sample in read(ids, *arguments):
+            yield sample
+            if pid == victim and any(diary.glob(f"{pid}-*")):
+                (diary / "draft").write_text(shard)
+                (diary / "draft").rename(stalled)
+                time.sleep(600)
+        (diary / f"{pid}-{shard}").touch()
+
+    return read_and_stall

@@ -1,5 +1,4 @@
 import errno
-import functools
 import importlib.util
 import json
 import signal
@@ -12,8 +11,8 @@ from components.beam_jobs import run_jobs
 from components.beam_options import beam_options
 from components.ingestion import ingest_source
 from schemas.config import BeamSettings, IngestSettings
-from tests.cluster import dask_cluster, read_and_stall, wait_for
-from tests.folders import contents
+from tests.cluster import dask_cluster, stalling, wait_for
+from tests.folders import contents, write_rgbd_folder
 from tests.runs import run_pipeline, ttn
 from ttn_keras.cache import Output, Unhashed
 from ttn_keras.data.sources.detect import open_source
@@ -44,12 +43,10 @@ def test_a_worker_killed_in_mid_shard_changes_no_byte(rendered_data, tmp_path):
     (diary := tmp_path / "diary").mkdir()
     with ThreadPoolExecutor() as pool, dask_cluster(tmp_path / "cluster") as cluster:
         victim, survivor = cluster.workers
-        source.read = functools.partial(
-            read_and_stall, open_source(rendered_data).read, victim.pid, diary
-        )
+        source.read = stalling(open_source(rendered_data).read, victim.pid, diary)
         running = pool.submit(ingest, source, folder, cluster.args)
         wait_for(lambda: running.done() or (diary / "stalled").exists())
-        assert not running.done(), running.exception()
+        assert not running.done(), running.result()
         drafts = list(folder.glob("Split-*/.*.partial"))
         victim.send_signal(signal.SIGKILL)
         assert drafts and victim.wait() == -signal.SIGKILL
@@ -107,8 +104,6 @@ def test_rendering_writes_the_same_files_as_the_local_runner(cluster, tmp_path):
 @pytest.mark.slow
 def test_a_whole_run_ingests_and_renders_on_the_cluster(cluster, tmp_path):
     from distributed import Client, get_task_stream
-
-    from tests.folders import write_rgbd_folder
 
     data = write_rgbd_folder(tmp_path / "data")
     flags = "--preset", "smoke", "--data", data, "--targets", "depth_zbuffer", "--labels", 0

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from etils import epath
 
 from pipeline.cli import main
 from pipeline.dag import build_pipeline
@@ -107,8 +108,6 @@ def test_the_schema_lies_where_containers_can_read_it(compiled):
 
 
 def test_the_first_containers_command_runs_in_a_fresh_process(compiled, tmp_path):
-    from etils import epath
-
     def launch(words):
         subprocess.run([BIN / words[0], *words[1:]], check=True, cwd=tmp_path)
 
