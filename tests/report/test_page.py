@@ -10,7 +10,7 @@ from schemas.tasks import TaskFacts
 from tests.browser import SCREENS, chromium, layout_faults, opened
 from ttn_keras.correlation.gamma import Gamma
 from ttn_keras.evaluation.scoring import Scoreboard
-from ttn_keras.report.curves import read_curves
+from ttn_keras.report.curves import read_curves, training_charts
 from ttn_keras.report.page import write_report
 from ttn_keras.report.results import scored_row
 from ttn_keras.report.table import format_results
@@ -114,6 +114,16 @@ def test_the_same_results_give_the_same_bytes(tmp_path):
     assert len(pages) == 1
     curves = read_curves(epath.Path(tmp_path) / "tensorboard" / "trunk")
     assert curves == {"trunk/plain": pytest.approx({1: 3, 2: 2, 3: 0.1})}
+
+
+def test_only_this_runs_curves_are_drawn(tmp_path):
+    for stage in "derived/good", "tsn/derived/train", "few_shot/good", "derived/dropped":
+        with Curves(epath.Path(tmp_path) / "tensorboard" / stage, 1) as curves:
+            curves.add({"fit": 1.0})
+    results = write_run(tmp_path, {"good": TARGETS["good"]})
+    charts = training_charts(epath.Path(tmp_path) / "tensorboard", results)
+    legends = {chart.title: list(chart.legend) for chart in charts}
+    assert legends == {"good": ["derived"], "Trunk": ["plain"], "derived": ["fit"]}
 
 
 def test_the_table_says_which_version_stays(tmp_path):

@@ -52,7 +52,7 @@ def error_picture(task: Task, pair: Pair) -> ErrorPicture:
         return _wrong(predicted != true, np.isnan(true), pair.photo, "class")
     valid = pair.label[np.isfinite(pair.label)]
     errors = np.abs(pair.prediction - pair.label).mean(axis=-1)
-    return _heat(errors / (np.ptp(valid) / 2 or 1), pair.label, "half the label's range")
+    return _heat(2 * errors / (np.ptp(valid) or 1), pair.label, "half the label's range")
 
 
 @error_picture.register

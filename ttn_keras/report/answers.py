@@ -19,7 +19,8 @@ class Answer:
         control: The mean label.
         model: The path to give `ttn predict`: inside `out`, unless the model was only evaluated.
         decision: The one that served `row`, or else kept an older version, or else the last.
-        cautions: What must be read with the figure.
+        doubt: How it fails to beat the mean label on the scored examples, if it does.
+        cautions: What else must be read with the figure.
     """
 
     task: str
@@ -28,6 +29,7 @@ class Answer:
     control: Row | None
     model: str
     decision: Decision | None
+    doubt: str
     cautions: list[str]
 
 
@@ -41,8 +43,9 @@ def answer_for(task: str, results: Results, out: epath.Path) -> Answer:
     kept = decision.kept_version if decision else None
     model = results.evaluated or (_served_path(task, out, kept) if row or kept is not None else "")
     control = rows.get("mean_label")
-    cautions = list(_cautions(row, control, metric)) if row else []
-    return Answer(task, metric, row, control, model, decision, cautions)
+    doubt = _doubt(row, control, metric) if row and control else ""
+    cautions = list(_cautions(row, metric)) if row else []
+    return Answer(task, metric, row, control, model, decision, doubt, cautions)
 
 
 def _served_path(task: str, out: epath.Path, version: int | None) -> str:
@@ -51,16 +54,19 @@ def _served_path(task: str, out: epath.Path, version: int | None) -> str:
     return "/".join(["serving", name, *map(str, numbers[-1:])])
 
 
-def _cautions(row: Row, control: Row | None, metric: str) -> Iterator[str]:
-    own, plain = row.figure(metric), control.figure(metric) if control else None
-    wins = row.wins_over_mean_label
+def _doubt(row: Row, control: Row, metric: str) -> str:
+    own, plain, wins = row.figure(metric), control.figure(metric), row.wins_over_mean_label
     if own is not None and plain is not None and term(metric).is_no_better(own, plain):
-        yield "On these examples it is no better than the mean label."
-    elif wins is not None and wins <= 0.5:
-        yield f"It beats the mean label on only {wins:.0%} of these examples."
+        return "Here it is no better than the mean label."
+    if wins is not None and wins <= 0.5:
+        return f"It beats the mean label on only {wins:.0%} of them."
+    return ""
+
+
+def _cautions(row: Row, metric: str) -> Iterator[str]:
     if row.given_away_by:
-        source = "known tasks give" if row.given_away_by[1:] else f"{row.given_away_by[0]} gives"
-        yield f"{'Note' if row.target_labels else 'Not zero-shot'}: {source} it away."
+        start = "Known" if row.target_labels else "Not zero-shot: known"
+        yield f"{start} tasks give its labels away."
     if row.draws and metric in row.draws[0]:
         first = term(metric).format(row.draws[0][metric])
         yield f"This is the mean of {len(row.draws)} draws of labels. The served one has {first}."

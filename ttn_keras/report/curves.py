@@ -64,7 +64,7 @@ def _groups(logs: epath.Path, results: Results) -> Iterator[tuple[str, dict[str,
     for task, rows in results.rows_by_task().items():
         fits = {row.method: read_curves(logs / row.method / task).values() for row in rows}
         yield task, {method: curve for method, curves in fits.items() for curve in curves}
-    switching = {f"tsn/{method}/train": method for method in results.served.values()}
+    switching = {f"tsn/{row.method}/train": row.method for row in results.rows}
     for stage, title in (_SHARED_STAGES | switching).items():
         curves = read_curves(logs / stage)
         totals = [tag for tag in curves if tag.endswith("/loss")]  # their parts would crowd them

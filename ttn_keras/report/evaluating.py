@@ -25,7 +25,7 @@ from ttn_keras.tasks.sample import Sample
 
 _MEAN_LABEL_SIZE = 64, 64
 _CONTROL = "mean_label"
-_FLATTERED = ", so any image that it was trained on flatters it"
+_FLATTERED = "so any image that it was trained on flatters it"
 
 
 class Evaluation(NamedTuple):
@@ -134,7 +134,7 @@ class _Trial:
                 predictions = {name: value, _CONTROL: task.resize(mean, sample.size)}
                 board.update(sample, label, predictions, {} if sure is None else {name: sure})
         scores = board.scores(self._read)
-        note = f"scored on {' + '.join(scored)}{'' if held_out else _FLATTERED}"
+        note = "" if held_out else f"scored on {' + '.join(scored)}, {_FLATTERED}"
         mean_note = f"the mean of {' + '.join(averaged)}"
         return scores, [
             scored_row(task.name, name, scores, model.target_labels, note),
