@@ -26,6 +26,7 @@ MAX_FILE_BYTES = 1_000_000_000
 SHORTEST_SIDE = 8  # as schemas/record.pbtxt demands
 MEDIAN_DEPTHS = 0.05, 200.0  # what schemas/record.pbtxt lets through
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+_PNG_TAG_CHUNKS = b"eXIf", b"tEXt", b"zTXt", b"iTXt"
 
 
 class _Stat(Protocol):
@@ -191,7 +192,9 @@ def _turn(path: File) -> tuple[int, bool]:
     if path.suffix.lower() == ".npy" or _wide_tiff(path) is not None:
         return 1, False
     with opened_image(path, "an image") as image:
-        turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow decodes a whole PNG to look for tags after its pixels.
+        untagged = image.format == "PNG" and not any(map(read_bytes(path).count, _PNG_TAG_CHUNKS))
+        turn = 1 if untagged else image.getexif().get(ExifTags.Base.Orientation, 1)
         return turn if turn in range(2, 9) else 1, image.width == image.height
 
 
