@@ -90,11 +90,15 @@ def test_an_unchanged_rerun_redoes_nothing(run, tmp_path):
     assert after == before
 
 
-def test_a_model_that_learnt_nothing_is_not_pushed_and_the_served_one_stays(run, tmp_path):
-    results, summary = run_again(run, tmp_path, "targets=normal", "tsn.training.steps_per_task=1")
+@pytest.mark.parametrize(
+    ("task", "reason"),
+    [("segment_semantic", "beats the mean label on 0%"), ("normal", "against version 1's")],
+)
+def test_a_model_that_learnt_nothing_or_less_is_not_pushed(run, tmp_path, task, reason):
+    results, summary = run_again(run, tmp_path, f"targets={task}", "tsn.training.steps_per_task=1")
     (decision,) = results["decisions"]
     assert (results["served"], decision["served"], decision["kept_version"]) == ({}, False, 1)
-    assert "beats the mean label on 0%" in decision["reason"]
+    assert reason in decision["reason"]
     assert "No model was pushed" in summary
     assert versions(epath.Path(tmp_path / "serving/tsn")) == [1]
     assert '"tsn"' in (tmp_path / "serving/models.config").read_text()

@@ -65,8 +65,8 @@ def find_served(
     card = read_card(newest := folder / str(numbers[-1]), kind)  # type: ignore[type-var]
     if not card:
         say(f"{newest}: its {kind.FILE} is missing or damaged, so nothing is compared with it")
-    is_another = card and not (export and card.model_id == export.cache_key)
-    return Served(newest, card) if card and is_another else None
+        return None
+    return None if export and card.model_id == export.cache_key else Served(newest, card)
 
 
 def challenge(

@@ -28,7 +28,6 @@ def export_switching(
     settings, names, tasks = network.spec.settings, network.spec.names, network.spec.tasks
     frozen = FrozenStages(settings.encoder, settings.taps_read, resnet_weights(resnet))
     pixels, name_spec = pixels_spec("image"), tf.TensorSpec((), tf.string, "task")
-    # One function, so that all signatures share its constants.
     encode = tf.function(lambda x: frozen.store(frozen.square(x)), [pixels], autograph=False)
 
     @tf.function(input_signature=[pixels, name_spec], autograph=False)

@@ -19,7 +19,6 @@ from ttn_keras.tasks.task import Task
 Predictor = Callable[[Task, Sequence[np.ndarray]], np.ndarray]
 
 _MOST_EXAMPLES = 200
-_LEAST_EXAMPLES = 2
 _ENOUGH_EXAMPLES = 5
 
 
@@ -65,7 +64,7 @@ def hold_trial(
     for source in sources:
         labels = LabelSet(source.labels, task)
         learnt = new.fitted_on.saw(source, labels)
-        if np.sum(~learnt) >= _LEAST_EXAMPLES:
+        if not learnt.all():
             held, cross_validated = labels[~learnt], None
         elif evidence and evidence.source.endswith(source.origin):
             held, cross_validated = labels, evidence.error

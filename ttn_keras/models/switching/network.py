@@ -118,7 +118,7 @@ class SwitchingNetwork(keras.layers.Layer):
         """As `run` for each name, with one pass through all that the tasks share."""
         codes = np.eye(len(self.spec.names), dtype=np.float32)
         taps = functools.cache(lambda index: self.encoders[index](stored, training=training))
-        raws = {}
+        raws: dict[str, Tensor] = {}
         for index, decoder in enumerate(self.decoders):
             tasks = [
                 t for t in map(self.spec.names.index, names) if t % len(self.decoders) == index
