@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from schemas.config import Plan, Schedule
 from schemas.records import DENSE_FIELDS, SPLITS
-from ttn_keras.data.budget import FEW_LABELS, label_count
+from ttn_keras.data.budget import FEW_LABELS, FOLDS, label_count
 from ttn_keras.data.records import POOL
 from ttn_keras.data.sources.source import Outline
+from ttn_keras.methods.fine_tuned import schedule_for
+from ttn_keras.methods.rendered import taught_by_rooms
 from ttn_keras.metrics.detection import MOST_DETECTIONS
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.models.tsn import NetworkSpec
@@ -26,7 +28,6 @@ _RENDER_SECONDS, _RENDER_PIXEL_SECONDS = 0.005, 1e-6
 _RECORD_BYTES = 1.2  # for a pixel of the photo or of a label, compressed
 _DEMO_BYTES = 40e3, 15  # for a view, and for each of its pixels
 _EXPORT_SECONDS = 1.5
-_FOLDS = 3
 _WRITTEN, _BLENDED = {"ttnet", "ttnet_shuffled"}, {"mean_weights", "nearest_task", "gamma_weighted"}
 
 
@@ -40,8 +41,7 @@ class Needs:
         self._images = {split: data.size(split) for split in SPLITS}
         self._pool = sum(self._images[split] for split in POOL)
         self._labelled = {name: labelled(self._tasks[name]) for name in plan.known + plan.targets}
-        uses_rooms = "rendered" in plan.methods and not plan.facts.rendered
-        self._taught = [n for n in plan.targets if uses_rooms and self._tasks[n].taught_by_rooms]
+        self._taught = taught_by_rooms(plan)
         self._rooms = plan.rooms.buildings * plan.rooms.points if self._taught else 0
         self._side = (
             plan.ingest.max_side if plan.data else min(plan.ingest.max_side, plan.demo.size)
@@ -130,7 +130,7 @@ class Needs:
         return ((trunk + ttnet) * (trials * kept) + bank * banks).unsure()
 
     def _fit(self, name: str, schedule: Schedule, labels: int) -> Work:
-        steps = tuning_steps(schedule, labels) * (1 + _FOLDS * (labels <= FEW_LABELS))
+        steps = tuning_steps(schedule, labels) * (1 + FOLDS * (labels <= FEW_LABELS))
         fitting = self._costs.fit(name, steps, schedule.batch_size)
         return (fitting + self._costs.model(name)) * bool(labels)
 
@@ -147,10 +147,13 @@ class Needs:
     def _labelled_models(self, name: str) -> Work:
         plan, (everything, fifth, draws) = self._plan, self._shares(name)
         counts = {"supervised": [everything], "ttnet_ls": [fifth], "few_shot": draws}
+        taught = name in self._taught
+        knows = {"supervised": taught, "few_shot": taught or name in plan.facts.derivable}
         return total(
-            self._fit(name, plan.fit if count > FEW_LABELS else plan.few_shot, count)
+            self._fit(name, schedule_for(plan, knows.get(method, False), count, count), count)
             for method in plan.methods
             for count in counts.get(method, ())
+            if count
         )
 
     def _deliver(self, name: str) -> Work:

@@ -1,8 +1,6 @@
 """The output folder: claiming it, and sending library noise to its log."""
 
-import errno
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,7 +15,6 @@ from ttn_keras import progress
 from ttn_keras.errors import InputError
 from ttn_keras.stored import RUN_MARKER, exclusively, is_url, remove
 
-_LEAST_FREE_BYTES = 2**20
 _REPLACED = (
     "config.json",
     "meta",
@@ -40,13 +37,7 @@ def working_in(out: epath.PathLike, command: str = "") -> Iterator[None]:
     folder = epath.Path(out)
     with _claimed(folder, command), _local(folder / "run.log") as log, _noise_sent_to(log):
         logging.set_verbosity(logging.INFO)
-        try:
-            yield
-        except Exception as error:
-            # SQLite and TensorFlow each have their own words for this.
-            if not is_url(out) and shutil.disk_usage(out).free < _LEAST_FREE_BYTES:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(out)) from error
-            raise
+        yield
 
 
 @contextmanager

@@ -2,12 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from schemas.config import IngestSettings
+from schemas.config import IngestSettings, ModelSettings
 from ttn_keras import cache as cache_module
 from ttn_keras.cache import StageCache, Unhashed, code_hash
 
@@ -100,7 +102,7 @@ def test_only_code_that_a_stage_imports_recomputes_it(tmp_path):
     def computes_after_editing(name):
         with (package / name).open("a") as file:
             file.write("edited = True\n")
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [tmp_path, *sys.path]))}
         command = [sys.executable, "-c", SCRIPT]
         return b"computed" in subprocess.check_output(command, cwd=tmp_path, env=environment)
 
@@ -112,3 +114,37 @@ def test_a_new_library_version_changes_the_hash(monkeypatch):
     before = code_hash("ttn_keras.errors")
     monkeypatch.setattr("importlib.metadata.version", lambda name: "0")
     assert code_hash.__wrapped__("ttn_keras.errors") != before
+
+
+def test_only_a_stage_that_trains_finds_its_checkpoints_again(tmp_path):
+    def stage(out, fails):
+        (out.folder / f"left-{fails.value}").touch()
+        if fails.value:
+            (out.checkpoints or out.folder).mkdir(exist_ok=True)
+            raise KeyboardInterrupt
+
+    for trains, kept in (False, ["left-False"]), (True, ["left-False", "left-True"]):
+        setattr(stage, cache_module.TRAINS, trains)
+        cache = StageCache(tmp_path / str(trains))
+        with pytest.raises(KeyboardInterrupt):
+            cache.run("stage", stage, Unhashed(True))
+        folder = cache.run("stage", stage, Unhashed(False)).folder
+        assert sorted(file.name for file in folder.iterdir()) == kept
+
+
+def test_runs_that_share_a_cache_compute_a_stage_once(tmp_path, calls):
+    def slowly(out, calls):
+        record(out, calls)
+        time.sleep(0.2)
+
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda n: StageCache(tmp_path).run(n, slowly, calls), "ab")
+    assert (first, len(calls.value)) == (second, 1)
+
+
+def test_a_local_folder_of_weights_counts_by_its_contents(tmp_path, calls):
+    (folder := tmp_path / "weights").mkdir()
+    for content in "old", "old", "new":
+        (folder / "model.safetensors").write_text(content)
+        StageCache(tmp_path).run("encode", record, calls, ModelSettings(weights=str(folder)))
+    assert len(calls.value) == 2

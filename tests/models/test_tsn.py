@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from schemas.config import ModelSettings
 from tests.stages import SPEC
+from ttn_keras.models import precision
 from ttn_keras.models.frontend import feature_moments
 from ttn_keras.models.task_embedding import orthogonal_codes
 from ttn_keras.models.tsn import Prediction, TaskSwitchingNetwork
@@ -95,3 +96,24 @@ def test_a_triplet_is_its_three_pairs(network):
 def test_one_huge_error_pulls_on_doubt_no_harder_than_a_large_one():
     surprise = Prediction(raw=None, doubt=np.float32(0.5)).surprise(np.float32([1, 3, 300]))
     np.testing.assert_allclose(surprise, [0.25, 6.25, 6.25])
+
+
+def test_tasks_that_run_together_give_what_they_give_alone(network):
+    tasks = [network.spec.task(name) for name in ("normal", "segment_semantic", "reshading")]
+    images, _ = random_batch(network, tasks[0])
+    thetas = np.random.default_rng(1).normal(0, 0.3, (2, 3, network.layout.size())).astype("f4")
+    for index, together in enumerate(network.run_together(tasks, images[0], thetas)):
+        alone = network.run(tasks[index], images, thetas[:, index])
+        np.testing.assert_allclose(together.raw, alone.raw, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["normal", "class_scene", "fixated_pose"])
+def test_mixed_precision_stays_close_and_gives_float32(network, name, monkeypatch):
+    monkeypatch.setattr(precision, "gpus_have_bfloat16", lambda: True)
+    with precision.training_precision(fast_math=True):
+        mixed = TaskSwitchingNetwork(network.spec)
+    write_weights(mixed, read_weights(network))
+    task = network.spec.task(name)
+    exact, rough = (one.run(task, *random_batch(network, task)).raw for one in (network, mixed))
+    assert rough.dtype == tf.float32
+    assert 0 < np.linalg.norm(rough - exact) < 0.05 * np.linalg.norm(exact)

@@ -1,4 +1,4 @@
-"""Runs each trainer on some logical CPUs. Usage: -m on_replicas COUNT DATA OUT."""
+"""Runs each trainer on some logical CPUs. Usage: -m on_replicas COUNT DATA OUT [all] [gpu]."""
 
 import sys
 
@@ -6,41 +6,81 @@ import numpy as np
 import tensorflow as tf
 
 
-def main(count, data, out):
-    (cpu,) = tf.config.list_physical_devices("CPU")
-    tf.config.set_visible_devices([], "GPU")
-    tf.config.set_logical_device_configuration(
-        cpu, [tf.config.LogicalDeviceConfiguration()] * int(count)
-    )
+def flat(file, without=()):
+    arrays = np.load(file).items()
+    return np.concatenate([x.ravel() for name, x in arrays if not name.endswith(without)])
+
+
+def task_space(data, out):
     from schemas.config import Schedule, TTNetSettings
     from tests.stages import train_to_the_bank
     from ttn_keras.methods.blends import blend_model
     from ttn_keras.training.bank import Bank
-    from ttn_keras.training.devices import strategy
     from ttn_keras.training.fine_tuning import fit_model
     from ttn_keras.training.meta import train_ttnet
 
-    assert strategy().num_replicas_in_sync == int(count)
     done = train_to_the_bank(data, f"{out}/cache", trunk_steps=6)
-    # An odd batch, so that the replicas' shares differ in size.
-    settings = TTNetSettings(epochs=1, batch_size=5, width=16)
+    # Five examples share out unevenly, and three do not go round four replicas.
+    settings, schedule = (
+        TTNetSettings(epochs=1, batch_size=5, width=16),
+        Schedule(steps=3, batch_size=3),
+    )
     run, known = done.cache.run, done.known
     ttnet = run(
         "ttnet", train_ttnet, known, done.trunk, done.bank, done.gamma.tolist(), settings, 0
     )
     start = run("start", blend_model, done.trunk, done.bank, done.inputs, "reshading", [1, 1, 1])
-    schedule = Schedule(steps=3, batch_size=5)
     fit = run(
         "fit", fit_model, start, done.inputs, known.labels, schedule, 0, origin="labels of yours"
     )
-    files = (
-        done.trunk.folder / "weights.npz",
-        ttnet.folder / "ttnet.npz",
-        fit.folder / "weights.npz",
+    return {
+        "trunk": flat(done.trunk.folder / "weights.npz"),
+        "bank": Bank(done.bank).means.ravel(),
+        "ttnet": flat(ttnet.folder / "ttnet.npz"),
+        "fit": flat(fit.folder / "weights.npz"),
+    }
+
+
+def the_papers_networks(data, out):
+    from tests.full.conftest import train_full_bank
+    from tests.switching import train_with_batch_norm
+    from ttn_keras.training.full.bank import FullBank
+    from ttn_keras.training.full.meta import train_chunked_ttnet
+
+    few = (
+        "bank.members=1",
+        "bank.images=6",
+        "bank.batch_size=3",
+        "ttnet.batch_size=1",
+        "ttnet.epochs=1",
     )
-    stages = zip(("trunk", "ttnet", "fit"), map(np.load, files), strict=True)
-    flat = {name: np.concatenate([x.ravel() for x in arrays.values()]) for name, arrays in stages}
-    np.savez(f"{out}/weights.npz", bank=Bank(done.bank).means.ravel(), **flat)
+    done = train_full_bank(data, f"{out}/full", "smoke", ["autoencoding", "reshading"], *few)
+    votes = [[3.0, 1.0], [2.0, 3.0]]
+    ttnet = done.cache.run(
+        "ttnet", train_chunked_ttnet, done.known, done.bank, votes, done.plan.ttnet, 0
+    )
+    members = FullBank(done.bank).members[0]
+    return {
+        "full bank": members.span(0, slice(0, *members.shape)),
+        "full ttnet": flat(ttnet.folder / "ttnet.npz"),
+        # A bias before a norm has only rounding noise for a gradient, and Adam magnifies that.
+        "switching": flat(train_with_batch_norm(data, f"{out}/tsn").folder / "weights.npz", "bias"),
+    }
+
+
+def main(count, data, out, *options):
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_visible_devices([], "GPU")
+    logical = [tf.config.LogicalDeviceConfiguration()] * int(count)
+    tf.config.set_logical_device_configuration(cpu, logical)
+    from ttn_keras.models import precision
+    from ttn_keras.training.devices import strategy
+
+    assert strategy().num_replicas_in_sync == int(count)
+    if "gpu" in options:
+        precision.has_gpu = precision.gpus_have_bfloat16 = lambda: True
+    weights = task_space(data, out) | (the_papers_networks(data, out) if "all" in options else {})
+    np.savez(f"{out}/weights.npz", **weights)
 
 
 if __name__ == "__main__":

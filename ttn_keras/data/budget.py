@@ -11,7 +11,7 @@ from ttn_keras.data.rows import RowWriter
 from ttn_keras.tasks.registry import all_tasks
 
 FEW_LABELS = 40
-_FOLDS = 3
+FOLDS = 3
 _LEAST_HELD_SHARE = 0.08
 _HELD_SHARE = 0.15
 
@@ -46,7 +46,7 @@ def folds(labels: LabelSet) -> list[tuple[LabelSet, LabelSet]]:
     if len(labels) < 2:
         return []
     if len(labels) <= FEW_LABELS:
-        held_sets = [np.isin(order, run) for run in np.array_split(order, min(_FOLDS, len(order)))]
+        held_sets = [np.isin(order, run) for run in np.array_split(order, min(FOLDS, len(order)))]
     elif _LEAST_HELD_SHARE <= labels.is_val.mean() <= 0.5:
         held_sets = [labels.is_val]
     else:

@@ -8,6 +8,7 @@ from ttn_keras.cache import Output, Result, StageCache
 from ttn_keras.correlation.gamma import Gamma, load_gamma
 from ttn_keras.correlation.measured import measure_gamma
 from ttn_keras.data.labels import LabelSet, prepare_labels
+from ttn_keras.methods.rendered import taught_by_rooms
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.tasks.registry import all_tasks
 
@@ -32,7 +33,7 @@ def relate_tasks(
             make_encoder(plan.model).output_side,
         )
         free = cache.run("rooms", prepare_labels, rooms["records"], on_photos, facts, side)
-        taught = [name for name in plan.targets if tasks[name].taught_by_rooms]
+        taught = taught_by_rooms(plan)
         groups.append(dict.fromkeys(on_photos, free) | dict.fromkeys(taught, rooms["labels"]))
     return Gamma.load(cache.run("measure", measure, groups, facts, voted).folder / "gamma.json")
 

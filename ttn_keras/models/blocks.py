@@ -56,7 +56,7 @@ class SwitchedBlock(SwitchedLayer):
         else:
             self.linear = keras.layers.Conv2D(width, kernel_size, padding="same", name="linear")
         self.norm = keras.layers.GroupNormalization(
-            norm_groups, epsilon=1e-5, center=False, scale=False, name="norm"
+            norm_groups, epsilon=1e-5, center=False, scale=False, name="norm", dtype="float32"
         )
         self.built = True  # its layers build themselves, whichever method reaches them
 
@@ -69,8 +69,10 @@ class SwitchedBlock(SwitchedLayer):
         return self.norm(x if offset is None else x + offset)
 
     def switch(self, x: Tensor, theta: Parts) -> Tensor:
-        scale, shift = ops.split(ops.cast(theta[self.name], x.dtype)[:, None], 2, axis=2)
-        return ops.leaky_relu(x * (1 + scale) + shift, 0.01)
+        """In float32, since 1 + scale would lose a bank member's small changes in bfloat16."""
+        scale, shift = ops.split(ops.cast(theta[self.name], "float32")[:, None], 2, axis=2)
+        x = ops.leaky_relu(ops.cast(x, "float32") * (1 + scale) + shift, 0.01)
+        return ops.cast(x, self.compute_dtype)
 
 
 class Adapter(SwitchedLayer):
@@ -92,9 +94,13 @@ class Head(SwitchedLayer):
         super().__init__(name=f"{kind.value}_head", dtype="float32")
         self.slot = Slot(name=self.name, role="head", shape=(width + 1, channels), kinds=(kind,))
 
-    def call(self, x: Tensor, theta: Parts) -> Tensor:
-        weights = theta[self.name]
-        return _per_example_product(x, weights[:, :-1]) + weights[:, None, -1:]
+    def call(self, x: Tensor, weights: Tensor, *, channels: int) -> tuple[Tensor, Tensor]:
+        """A task's raw values and its doubt. Slicing weights is cheaper than slicing outputs."""
+        raw, doubt = (
+            _per_example_product(x, part[:, :-1]) + part[:, None, -1:]
+            for part in (weights[..., 1 : 1 + channels], weights[..., :1])
+        )
+        return raw, doubt
 
 
 def _per_example_product(maps: Tensor, matrices: Tensor) -> Tensor:

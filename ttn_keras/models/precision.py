@@ -1,4 +1,4 @@
-"""Where bfloat16 is quicker than float32. It has float32's range, so no loss needs scaling."""
+"""Where XLA and bfloat16 are quicker. bfloat16 has float32's range, so losses need no scaling."""
 
 import functools
 import os
@@ -30,6 +30,11 @@ def quickest_products() -> str:
     has_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
     has_instructions = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
     return "bfloat16" if has_onednn and has_instructions else "float32"
+
+
+def compiles(fast_math: bool) -> bool:
+    """Whether XLA is to compile a network with convolutions, which it slows on CPUs."""
+    return fast_math and has_gpu()
 
 
 @contextmanager

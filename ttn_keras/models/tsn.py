@@ -1,5 +1,6 @@
 """The Task Switching Network: one encoder and one decoder, switched between tasks by θ."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -113,13 +114,6 @@ def _for_each_task(shared: Tensor, tasks: int) -> Tensor:
     return ops.concatenate([shared] * tasks)
 
 
-def _prediction(task: Task, outputs: Sequence[Tensor]) -> Prediction:
-    return Prediction(
-        raw=ops.concatenate([x[..., 1 : 1 + task.channels] for x in outputs], axis=-1),
-        doubt=sum(x[..., :1] for x in outputs) / len(outputs),
-    )
-
-
 class TaskSwitchingNetwork(keras.layers.Layer):
     """Holds the weights that tasks share. What makes a task is passed in, as θ.
 
@@ -164,12 +158,14 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         theta = ops.zeros((1, self.layout.size()))
         for kind in self.spec.heads:
             if kind is Kind.DENSE or not kind.per_pixel:
-                self._forward(kind, [blank] * (1 + (kind is Kind.PAIR)), theta)
+                self._forward(kind, [blank] * (1 + (kind is Kind.PAIR)), theta, channels=1)
         self.built = True
 
     def run(self, task: Task, images: Sequence[Stored], theta: Tensor) -> Prediction:
         """Runs a batch. `images` has an entry for each of the task's images."""
-        return _prediction(task, self._forward(task.kind, images, theta))
+        outputs = self._forward(task.kind, images, theta, task.channels)
+        raws, doubts = zip(*outputs, strict=True)
+        return Prediction(ops.concatenate(raws, axis=-1), sum(doubts) / len(doubts))
 
     def run_together(
         self, tasks: Sequence[Task], stored: Stored, thetas: Tensor
@@ -183,7 +179,7 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         heads = [self.heads[task.kind.value] for task in tasks]
         weights = {head.name: ops.split(parts[head.name], len(tasks)) for head in heads}
         return [
-            _prediction(task, [head(x, {head.name: weights[head.name][index]})])
+            Prediction(*head(x, weights[head.name][index], channels=task.channels))
             for index, (task, head, x) in enumerate(zip(tasks, heads, maps, strict=True))
         ]
 
@@ -192,20 +188,24 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         taps = [self.first_level.tap, *(x.tap for x in (*self.coarse_levels, *self.fine_levels))]
         return self.encoder.weights + [variable for tap in taps for variable in tap.weights]
 
-    def _forward(self, kind: Kind, images: Sequence[Stored], theta: Tensor) -> list[Tensor]:
+    def _forward(
+        self, kind: Kind, images: Sequence[Stored], theta: Tensor, channels: int
+    ) -> list[tuple[Tensor, Tensor]]:
         """The head's output for the one image, or for each pair among several."""
         parts = self.layout.split(theta)
         taps = [self.encoder(stored) for stored in images]
         maps = [self._decode(one, parts, finely=kind.per_pixel) for one in taps]
-        head = self.heads[kind.value]
+        layer = self.heads[kind.value]
+        head = functools.partial(layer, weights=parts[layer.name], channels=channels)
         if kind.per_pixel:
-            return [head(maps[0], parts)]
+            return [head(maps[0])]
         if kind is Kind.PAIR:
             maps = [
                 self.matching([maps[a], maps[b]], [taps[a].descriptors, taps[b].descriptors], parts)
                 for a, b in itertools.combinations(range(len(images)), 2)
             ]
-        return [head(self.poolings[kind.value](x, parts), parts)[:, 0, 0] for x in maps]
+        outputs = (head(self.poolings[kind.value](x, parts)) for x in maps)
+        return [(raw[:, 0, 0], doubt[:, 0, 0]) for raw, doubt in outputs]
 
     def _decode(self, taps: Taps, theta: Parts, tasks: int = 1, finely: bool = True) -> Tensor:
         x = self.first_level(taps.maps[0], taps.context, theta, tasks=tasks)

@@ -84,14 +84,8 @@ class TTNet(keras.layers.Layer):
         effect, and one that is not learning gets no gradient.
         """
         encoders = thetas[..., : self.encoder_size] - self.centre[:, : self.encoder_size]
-        x = ops.swapaxes(encoders / self.spread, 0, 1)
-        offset = ops.transpose(gamma / SELF)[..., None] * self.vote_kernel
-        for kernel, bias in zip(self.branch_kernels, self.branch_biases, strict=True):
-            x, offset = ops.silu(ops.matmul(x, kernel) + bias + offset), 0.0
-        x = ops.swapaxes(x, 0, 1)
-        x = ops.where(learning[..., None] > 0, x, ops.stop_gradient(x))
-        count = ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0)
-        x = ops.sum(x * present[..., None], axis=1) * ops.rsqrt(count)
+        x = self.summed_branches(encoders / self.spread, gamma / SELF, present, learning)
+        x = x * ops.rsqrt(ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0))
         x = self.merge(x)
         # A value that no known task uses was never trained, so it stays neutral.
         change = self.spread * self.masks.max(axis=0) * self.write(x)
@@ -102,3 +96,13 @@ class TTNet(keras.layers.Layer):
         weights = vote_weights(gamma) * present * ops.exp(3 * ops.tanh(sharpness) * gamma)
         blend = weighted_mean(thetas, self.masks, weights)
         return blend * (1 + self.is_head * ops.tanh(loudness)) + change
+
+    def summed_branches(
+        self, encoders: Tensor, votes: Tensor, present: Tensor, learning: Tensor
+    ) -> Tensor:
+        x, offset = ops.swapaxes(encoders, 0, 1), ops.transpose(votes)[..., None] * self.vote_kernel
+        for kernel, bias in zip(self.branch_kernels, self.branch_biases, strict=True):
+            x, offset = ops.silu(ops.matmul(x, kernel) + bias + offset), 0.0
+        x = ops.swapaxes(x, 0, 1)
+        x = ops.where(learning[..., None] > 0, x, ops.stop_gradient(x))
+        return ops.sum(x * present[..., None], axis=1)

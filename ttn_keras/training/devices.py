@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Concatenate
 
 import tensorflow as tf
+from absl import logging
 
 from ttn_keras.cache import TRAINS, Arguments, Output
 from ttn_keras.team import team
@@ -31,6 +32,7 @@ def trains(
 
     @functools.wraps(stage)
     def together(out: Output, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        logging.info("Training on %d replicas", strategy().num_replicas_in_sync)
         stage(out, *args, **kwargs)
         if team().size > 1:  # so that the chief cannot finish a stage that another has not begun
             strategy().reduce("sum", strategy().run(lambda: tf.ones(())), axis=None).numpy()

@@ -35,6 +35,26 @@ def _make_ttnet(bank: Bank, settings: TTNetSettings) -> TTNet:
     return TTNet(bank.means, bank.masks, bank.layout, settings)
 
 
+def _written(ttnet: TTNet, batch: Batch) -> Tensor:
+    return ttnet(batch["thetas"], batch["gamma"], batch["present"], batch["learning"])
+
+
+def ttnet_losses(ttnet: TTNet, _: str, batch: Batch) -> dict[str, Tensor]:
+    written = _written(ttnet, batch)
+    squares = ops.square((written - batch["wanted"]) / ttnet.spread)
+    parameters = ops.sum(squares * batch["mask"], axis=-1) / ops.sum(batch["mask"], axis=-1)
+    # This has the gradient of the task's own loss, though not its value.
+    data = ops.sum(written * batch["pull"], axis=-1)
+    return {"loss": parameters + ttnet.settings.consistency_weight * data, "parameters": parameters}
+
+
+def ttnet_trainer(ttnet: TTNet, fast_math: bool) -> Trainer:
+    """Its time goes on passes over the weights, which XLA fuses on CPUs too."""
+    optimizer = functools.partial(BranchAdam, ttnet.branch_weights, ttnet.settings.momentum)
+    losses = functools.partial(ttnet_losses, ttnet)
+    return Trainer(losses, ttnet.trainable_weights, optimizer, xla=fast_math)
+
+
 class MetaTrainer:
     """One step of either mode. The trunk stays frozen, and gradients flow through it to TTNet."""
 
@@ -42,25 +62,8 @@ class MetaTrainer:
         self._bench, self._bank, self._settings = bench, bank, settings
         with strategy().scope():
             self.ttnet = _make_ttnet(bank, settings)
-        self._write = tf.function(self._written, autograph=False)
-        self.updater = Trainer(
-            self._losses,
-            self.ttnet.trainable_weights,
-            lambda: BranchAdam(self.ttnet.branch_weights, settings.momentum),
-            bank.spec.settings.fast_math,
-        )
-
-    def _written(self, batch: Batch) -> Tensor:
-        return self.ttnet(batch["thetas"], batch["gamma"], batch["present"], batch["learning"])
-
-    def _losses(self, _: str, batch: Batch) -> dict[str, Tensor]:
-        written = self._written(batch)
-        squares = ops.square((written - batch["wanted"]) / self.ttnet.spread)
-        parameters = ops.sum(squares * batch["mask"], axis=-1) / ops.sum(batch["mask"], axis=-1)
-        # This has the gradient of the task's own loss, though not its value.
-        data = ops.sum(written * batch["pull"], axis=-1)
-        loss = parameters + self._settings.consistency_weight * data
-        return {"loss": loss, "parameters": parameters}
+        self._write = tf.function(functools.partial(_written, self.ttnet), autograph=False)
+        self.updater = ttnet_trainer(self.ttnet, bank.spec.settings.fast_math)
 
     def step(
         self,

@@ -102,16 +102,17 @@ class BranchAdam(Adam):
         if str(index) not in self._steps:
             super().update_step(gradient, variable, learning_rate)
             return
-        active = ops.cast(ops.any(ops.not_equal(gradient, 0), (1, 2), keepdims=True), "float32")
-        corrected = []
+        edges = ops.concatenate([gradient[:, 0], gradient[:, :, 0]], axis=1)  # which tell for all
+        active = ops.cast(ops.any(ops.not_equal(edges, 0), axis=1), "float32")[:, None, None]
         steps = self._steps[str(index)] + active
+        self.assign(self._steps[str(index)], steps)
+        moments, corrections = [], []
         for moment, decay, value in (
             (self._momentums[index], self.beta_1, gradient),
             (self._velocities[index], self.beta_2, gradient * gradient),
         ):
-            updated = moment + active * (1 - decay) * (value - moment)
-            self.assign(moment, updated)
-            corrected.append(updated / (1 - ops.power(decay, ops.maximum(steps, 1.0))))
-        self.assign(self._steps[str(index)], steps)
-        update = corrected[0] / (ops.sqrt(corrected[1]) + self.epsilon)
-        self.assign_sub(variable, active * learning_rate * update)
+            moments.append(moment + active * (1 - decay) * (value - moment))
+            self.assign(moment, moments[-1])
+            corrections.append(1 - ops.power(decay, ops.maximum(steps, 1.0)))
+        rate = active * learning_rate * ops.sqrt(corrections[1]) / corrections[0]
+        self.assign_sub(variable, rate * moments[0] / (tf.sqrt(moments[1]) + self.epsilon))

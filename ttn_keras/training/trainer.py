@@ -10,7 +10,6 @@ import tensorflow as tf
 
 from ttn_keras.data.examples import Batch
 from ttn_keras.errors import InputError
-from ttn_keras.models import precision
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.devices import strategy
 
@@ -34,7 +33,7 @@ class Gradients:
 
     Args:
         of_input: An entry of the batch to take the gradient of as well, under the key `INPUT`.
-        fast_math: Whether GPUs compile it with XLA. CPUs would only be slowed.
+        xla: Whether to compile each replica's work. Sums across replicas cannot be compiled.
     """
 
     INPUT = -1
@@ -44,24 +43,20 @@ class Gradients:
         losses: Losses,
         variables: Sequence[keras.Variable],
         of_input: str | None = None,
-        fast_math: bool = False,
+        xla: bool = False,
     ) -> None:
         self._losses, self._variables, self._input = losses, list(variables), of_input
-        self._traced = tf.function(self._summed, autograph=False)
+        self._traced = tf.function(self.summed, autograph=False)
         self._on_share = self._differentiate
-        if fast_math and precision.has_gpu():  # neither sums across replicas nor updates compile
+        if xla:
             self._on_share = tf.function(self._differentiate, autograph=False, jit_compile=True)
 
     def __call__(self, task: Any, batch: Batch) -> tuple[dict[str, float], dict[int, Tensor]]:
         """The batch's mean losses, and the gradient of each variable that they reach, by index."""
-        means, gradients = self._traced(task, tf.nest.map_structure(tf.convert_to_tensor, batch))
-        losses = {name: float(value) for name, value in means.items()}
-        if not math.isfinite(losses["loss"]):
-            names = task if isinstance(task, str) else ", ".join(task)
-            raise InputError(f"the loss of {names} is not finite; lower the learning rate")
-        return losses, gradients
+        means, gradients = self._traced(task, _tensors(batch))
+        return _checked(task, means), gradients
 
-    def _summed(self, task: Any, batch: Batch) -> tuple[dict, dict[int, Tensor]]:
+    def summed(self, task: Any, batch: Batch) -> tuple[dict, dict[int, Tensor]]:
         replicas, size = strategy().num_replicas_in_sync, tf.nest.flatten(batch)[0].shape[0]
         if replicas == 1:
             return self._on_share(task, batch, size)
@@ -120,11 +115,15 @@ class Updater:
 
     def _apply(self, gradients: dict[int, Tensor], rate: Tensor) -> None:
         self.optimizer.learning_rate = rate
-        # The optimiser sums over replicas again, and each replica passes it the whole gradient.
         replicas = strategy().num_replicas_in_sync
         variables = [self._variables[index] for index in gradients]
-        shares = [g / replicas if replicas > 1 else g for g in gradients.values()]
-        strategy().run(lambda: self.optimizer.apply(shares, variables))
+
+        def on_replica() -> None:
+            # The optimiser sums over replicas again, and each passes it the whole gradient.
+            shares = [g / replicas if replicas > 1 else g for g in gradients.values()]
+            self.optimizer.apply(shares, variables)
+
+        strategy().run(on_replica)
 
 
 class Trainer(Updater):
@@ -135,13 +134,35 @@ class Trainer(Updater):
         losses: Losses,
         variables: Sequence[keras.Variable],
         make_optimizer: MakeOptimizer,
-        fast_math: bool = False,
+        xla: bool = False,
     ) -> None:
         super().__init__(variables, make_optimizer)
-        self._gradients = Gradients(losses, variables, fast_math=fast_math)
+        self._whole = xla and strategy().num_replicas_in_sync == 1
+        self._gradients = Gradients(losses, variables, xla=xla and not self._whole)
+        self._step = tf.function(self._stepped, autograph=False, jit_compile=True)
 
     def step(self, task: str, batch: Batch, rate: float) -> dict[str, float]:
         """Takes one step and returns the batch's mean losses."""
+        if self._whole:
+            return _checked(task, self._step(task, _tensors(batch), tf.constant(rate, tf.float32)))
+        # In one uncompiled graph, the fused Adam can overwrite a weight that a gradient is reading.
         losses, gradients = self._gradients(task, batch)
         self.apply(gradients, rate)
         return losses
+
+    def _stepped(self, task: str, batch: Batch, rate: Tensor) -> dict[str, Tensor]:
+        means, gradients = self._gradients.summed(task, batch)
+        self._apply(gradients, rate)
+        return means
+
+
+def _tensors(batch: Batch) -> Batch:
+    return tf.nest.map_structure(tf.convert_to_tensor, batch)
+
+
+def _checked(task: Any, means: dict[str, Tensor]) -> dict[str, float]:
+    losses = {name: float(value) for name, value in means.items()}
+    if not math.isfinite(losses["loss"]):
+        names = task if isinstance(task, str) else ", ".join(task)
+        raise InputError(f"the loss of {names} is not finite; lower the learning rate")
+    return losses

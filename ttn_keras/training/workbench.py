@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from ttn_keras.data.examples import Batch
-from ttn_keras.models.precision import training_precision
+from ttn_keras.models.precision import compiles, training_precision
 from ttn_keras.models.tsn import NetworkSpec, TaskSwitchingNetwork
 from ttn_keras.models.weights import Weights, write_weights
 from ttn_keras.tasks.task import mean_over_valid
@@ -27,10 +27,10 @@ class Workbench:
         fast_math = spec.settings.fast_math
         with strategy().scope(), training_precision(fast_math):
             self.network = TaskSwitchingNetwork(spec)
-        weights = self.network.trainable_weights
-        self._frozen = Gradients(self._losses, [], "theta", fast_math)
-        self._learning = Gradients(self._losses, weights, "theta", fast_math)
-        self._joint = Gradients(self._joint_losses, weights, "theta", fast_math)
+        weights, xla = self.network.trainable_weights, compiles(fast_math)
+        self._frozen = Gradients(self._losses, [], "theta", xla)
+        self._learning = Gradients(self._losses, weights, "theta", xla)
+        self._joint = Gradients(self._joint_losses, weights, "theta", xla)
         self._updater = Updater(weights, Muon)
         in_encoder = set(map(id, self.network.encoder_weights()))
         self._encoder = {n for n, variable in enumerate(weights) if id(variable) in in_encoder}

@@ -9,7 +9,7 @@ import tensorflow as tf
 from ttn_keras.data.examples import Batch
 from ttn_keras.models.full.layout import ENCODER
 from ttn_keras.models.full.network import TaskNetwork
-from ttn_keras.models.precision import training_precision
+from ttn_keras.models.precision import compiles, training_precision
 from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.tasks.task import Kind, mean_over_valid
 from ttn_keras.tasks.tensors import Tensor
@@ -36,7 +36,7 @@ class Fitter:
         layout = self._network.layout
         with strategy().scope():
             self.theta = keras.Variable(np.zeros(layout.size(*layout.parts_of(kind)), np.float32))
-        self._gradients = Gradients(self._total, [self.theta], fast_math=fast_math)
+        self._gradients = Gradients(self._total, [self.theta], xla=compiles(fast_math))
         self._updater = Updater([self.theta], lambda: Adam(beta_1=momentum))
         self.state = self._updater.state
 

@@ -10,6 +10,7 @@ from keras import ops
 from schemas.config import TTNetSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import Batch
+from ttn_keras.models.precision import compiles
 from ttn_keras.models.weights import write_weights
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.algorithm import (
@@ -38,7 +39,7 @@ class ChunkedTrainer:
         self.ttnet = self.writer.ttnet
         weights = self.ttnet.trainable_weights
         self._gradients = Gradients(
-            self._chunk_losses, weights, fast_math=bank.spec.settings.fast_math
+            self._chunk_losses, weights, xla=compiles(bank.spec.settings.fast_math)
         )
         self.updater = Updater(
             weights, lambda: BranchAdam(self.ttnet.branch_weights, settings.momentum)

@@ -14,7 +14,7 @@ from ttn_keras.data.examples import Batch, Examples
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.errors import InputError
-from ttn_keras.models.precision import training_precision
+from ttn_keras.models.precision import compiles, training_precision
 from ttn_keras.models.switching.network import SwitchingNetwork, SwitchingSpec
 from ttn_keras.models.weights import read_weights, write_weights
 from ttn_keras.tasks.task import Task
@@ -104,9 +104,11 @@ def _traced(spec_json: str, schedule_json: str) -> tuple[SwitchingNetwork, Train
     resnet = [w for one in network.encoders if one.stages for w in one.stages.trainable_weights]
     # Batch norm sums across replicas, which XLA cannot compile.
     has_batch_norm = bool(resnet) or spec.settings.method == "task_batch_norm"
-    compiles = schedule.fast_math and not (has_batch_norm and strategy().num_replicas_in_sync > 1)
+    xla = compiles(schedule.fast_math) and not (
+        has_batch_norm and strategy().num_replicas_in_sync > 1
+    )
     weights = network.trainable_weights
-    return network, Trainer(losses, weights, lambda: _optimizer(schedule, resnet), compiles)
+    return network, Trainer(losses, weights, lambda: _optimizer(schedule, resnet), xla)
 
 
 def _optimizer(schedule: TsnSchedule, resnet: Sequence[keras.Variable]) -> keras.Optimizer:
