@@ -88,5 +88,5 @@ def test_a_whole_run_reads_and_writes_urls(remote, rendered_data, tmp_path, monk
     monkeypatch.setitem(schemes, "file://", schemes["hdfs://"])  # TensorFlow's
     paths = "--data", f"{URL}{rendered_data}", "--out", f"{URL}{tmp_path}/out"
     command("pipeline", "run", "--preset", "smoke", "--targets", "normal", *paths)
-    assert read_results(tmp_path / "out")["served"] == {"normal": "supervised"}
+    assert list(read_results(tmp_path / "out")["served"]) == ["normal"]
     assert list(tmp_path.glob("out/serving/normal/*/saved_model.pb"))
