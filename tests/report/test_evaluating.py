@@ -115,6 +115,12 @@ def test_without_out_it_writes_to_a_folder_of_its_own_unless_json_is_asked_for(e
     assert evaluate() == 2
 
 
+def test_results_inside_the_data_do_not_change_it(evaluate, tmp_path):
+    before = open_source(tmp_path / "data").cache_key
+    assert evaluate("--out", "data/scored") == 0
+    assert open_source(tmp_path / "data").cache_key == before
+
+
 @pytest.mark.parametrize("name", ["out", "out/results.json", "out/report.html", "out/.ttn"])
 @pytest.mark.parametrize("content", [b"mine", b'{"served": {}, "rows": []}'])
 def test_another_file_is_never_replaced(evaluate, tmp_path, capsys, name, content):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from etils import epath
 
-from schemas.config import DataFacts, Plan
+from schemas.config import Config, DataFacts, Plan
 from schemas.results import Decision, LeftOut, Results
 from schemas.tasks import TaskFacts
 from tests.browser import SCREENS, chromium, layout_faults, opened
@@ -97,6 +97,23 @@ def test_names_stay_text(browser, tmp_path):
         assert page.locator("#injected, script").count() == 0
         for place in ".answer h2", ".case", "#gamma", "#left-out", ".chart", "#data":
             assert MARKUP in page.locator(place).first.inner_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("unscored", "There are no test labels"), ("rejected", "so use none")]
+)
+def test_a_run_with_no_score_or_no_model_at_all_has_a_page(tmp_path, name, words):
+    write_run(tmp_path, {name: TARGETS[name]})
+    assert words in (tmp_path / "report.html").read_text()
+
+
+def test_the_served_draw_is_told_from_the_mean_of_draws(tmp_path):
+    results = write_run(tmp_path, {"good": TARGETS["good"]})
+    results.rows[0].draws = [{"abs_rel": 0.125}, {"abs_rel": 0.075}]
+    results.rows[0].spread = {"abs_rel": 0.035}
+    write_report(epath.Path(tmp_path), results, Config())
+    page = (tmp_path / "report.html").read_text()
+    assert "mean of 2 draws of labels. The served one has 0.125" in page and "± 0.0350" in page
 
 
 def test_a_served_model_that_loses_on_the_test_examples_is_flagged(tmp_path):

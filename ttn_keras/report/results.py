@@ -103,7 +103,7 @@ def scored_row(task: str, method: str, scores: Scores, target_labels: int, note:
 
 def _win_rates(scores: Scores, name: str, method: str) -> Metrics:
     """Against each other method's first draw."""
-    rivals = set(scores.intervals) - {method}
+    rivals = set(scores.intervals) - {method}  # only these are by method, not by draw
     return {rival: rate for rival, rate in scores.win_rates[name].items() if rival in rivals}
 
 
