@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.survey import Survey
 from schemas.config import Config, Plan
 from ttn_keras.errors import InputError
-from ttn_keras.training.carrying import REPLACED, REPLACEMENT
+from ttn_keras.training.carrying import REPLACED, REPLACEMENT, read_plan
 from ttn_keras.training.spaces import space_of
 
 
@@ -15,13 +15,19 @@ def learnt_by(old: Plan) -> list[str]:
     return list(dict.fromkeys([*old.facts.carried_known, *old.known]))
 
 
-def require_carriable(config: Config, old: Plan) -> None:
-    for model in config.model, old.model:
-        if not space_of(model).can_be_carried:
+def carried_plan(config: Config) -> Plan | None:
+    def require_trunk(run: Config) -> None:
+        if not space_of(run.model).can_be_carried:
             raise InputError(
-                f"--carry-from: the {model.space} space has no shared trunk to carry; "
+                f"--carry-from: the {run.model.space} space has no shared trunk to carry; "
                 f"both this run and {config.carry_from} need model.space=task"
             )
+
+    if not config.carry_from:
+        return None
+    require_trunk(config)
+    require_trunk(old := read_plan(config.carry_from))
+    return old
 
 
 def carried_known(old: Plan, data: Survey, targets: Sequence[str]) -> tuple[str, ...]:

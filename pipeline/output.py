@@ -107,10 +107,5 @@ def _flush() -> None:
     sys.stderr.flush()
 
 
-# OLD
-claimed = lambda out, command="": _claimed(epath.Path(out), command)  # noqa
-noise_sent_to = _noise_sent_to
-
-
 def quietly() -> AbstractContextManager:
     return _noise_sent_to(Path(os.devnull))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from etils import epath
 
-from pipeline.carrying import carried_known, carried_settings, learnt_by, require_carriable
+from pipeline.carrying import carried_known, carried_plan, carried_settings, learnt_by
 from pipeline.settings import unknown
 from pipeline.survey import Survey
 from schemas.base import Settings
@@ -20,7 +20,6 @@ from ttn_keras.progress import say
 from ttn_keras.stored import RUN_MARKER, is_url
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks, expand_sets
 from ttn_keras.team import followers_folder, team
-from ttn_keras.training.carrying import read_plan
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -39,9 +38,7 @@ def make_plan(config: Config, survey: Survey | None = None) -> Plan:
     gamma = load_gamma(config.votes_file, names)
     data = survey or Survey(config)
     targets = config.targets or data.default_targets(asked)
-    old = read_plan(config.carry_from) if config.carry_from else None
-    if old:
-        require_carriable(config, old)
+    old = carried_plan(config)
     usual = carried_known(old, data, targets) if old else data.usual_known(targets)
     known = choose_known(config, usual)
     methods = tuple(n for n in METHODS if n in (*(config.methods or METHODS), *_ALWAYS_BUILT))

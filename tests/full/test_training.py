@@ -79,7 +79,7 @@ def test_leaving_a_task_out_fits_no_member_again(done):
 
 
 def test_a_blend_averages_each_value_over_the_tasks_that_use_it(done, bank):
-    means = [member(bank, task, [0, 1]).mean(axis=0) for task in range(3)]
+    means = [(member(bank, task, 0) + member(bank, task, 1)) / 2 for task in range(3)]
     encoder, decoder, head = bank.spans("normal").values()
     space = space_of(done.plan.model)
     theta = space.blend(done.bank, "normal", [1, 2, 5], with_head=True)

@@ -24,14 +24,12 @@ slow = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 SMALL = """
 preset: smoke
-known: autoencoding, edge_texture, keypoints2d
-targets: normal
-methods: supervised, rendered
-rooms: {buildings: 3, points: 8}
+known: edge_texture, keypoints2d, denoising
+targets: autoencoding
+methods: supervised
 bank: {generated_tasks: 0}
 trust: {left_out: 1}
-rendered: {steps: 20}
-few_shot: {steps: 30, batch_size: 8}
+few_shot: {steps: 40, learning_rate: 0.01}
 """
 OFTEN = os.environ | {"TTN_CHECKPOINT_SECONDS": "0.02"}
 
@@ -64,7 +62,7 @@ def weights_in(out):
 def assert_same_results(out, peaceful):
     assert read_results(out) == read_results(peaceful.out)
     np.testing.assert_equal(weights_in(out), weights_in(peaceful.out))
-    assert [path.name for path in (out / "serving/normal").iterdir()] == ["1"]
+    assert [path.name for path in (out / "serving/autoencoding").iterdir()] == ["1"]
     assert not list(out.rglob("*.partial"))
 
 
@@ -204,7 +202,7 @@ def darker_photo(code, data):
 
 
 def other_votes(code, data):
-    (code / "votes.csv").write_text("annotator,source,target,vote\na,autoencoding,keypoints2d,2\n")
+    (code / "votes.csv").write_text("annotator,source,target,vote\na,denoising,keypoints2d,2\n")
     return ["--votes", "votes.csv"]
 
 

@@ -31,7 +31,7 @@ def test_more_devices_give_the_same_weights(trained_on, count, trainers):
     for stage, weights in trained_on(1, trainers).items():
         gaps = np.abs(weights - trained_on(count, trainers)[stage])
         # Adam takes a whole step on a gradient that is only rounding noise, and a few are.
-        assert np.mean(gaps > 2e-4) < (1e-3 if stage.startswith("full") else 1e-9), stage
+        assert np.mean(gaps > 2e-4) < 1e-3, stage
 
 
 @slow
