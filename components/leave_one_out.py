@@ -13,6 +13,7 @@ def LeaveOneOut(
     inputs: InputArtifact[Stages],
     known: InputArtifact[Stages],
     gamma: InputArtifact[Stages],
+    bank: InputArtifact[Stages],  # only to come after it, since the full space shares its members
     left_out: OutputArtifact[Stages],
 ) -> None:
     plan, cache = open_plan(plan_json)

@@ -11,9 +11,10 @@ from ttn_keras.data.records import POOL, Manifest
 from ttn_keras.data.sources.detect import open_source
 from ttn_keras.data.sources.rooms import RoomsSource
 from ttn_keras.data.sources.source import Source
+from ttn_keras.methods.rendered import taught_by_rooms
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.progress import say
-from ttn_keras.tasks.registry import all_tasks
+from ttn_keras.tasks.registry import all_tasks, task_named
 from ttn_keras.tasks.views import PLAIN
 from ttn_keras.training.features import prepare_inputs
 
@@ -56,10 +57,8 @@ def ingest(
 def render_rooms(plan: Plan, cache: StageCache, records: Result) -> dict[str, Result]:
     """The "records", "inputs" and "labels" of the `rendered` method's rooms, if it applies."""
     facts = plan.facts.tasks
-    taught = [
-        task for task in map(all_tasks(facts).__getitem__, plan.targets) if task.taught_by_rooms
-    ]
-    if plan.facts.rendered or "rendered" not in plan.methods or not taught:
+    taught = [task_named(name, facts) for name in taught_by_rooms(plan)]
+    if not taught:
         return {}
     fields = sorted({field for task in taught for field in task.derived_from or [task.name]})
     source = RoomsSource(records, plan.rooms, plan.model.image_size, plan.seed)

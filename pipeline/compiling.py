@@ -8,8 +8,8 @@ from etils import epath
 from pipeline.output import quietly, working_in
 from schemas.config import Config
 from schemas.records import SCHEMA_FILE
-from ttn_keras.data.sources.listing import path_from
 from ttn_keras.errors import InputError
+from ttn_keras.stored import path_from
 
 
 def compile_run(config: Config, image: str, file: str) -> str:

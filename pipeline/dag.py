@@ -108,7 +108,7 @@ def build_pipeline(plan: Plan, schema_file: str = str(SCHEMA_FILE)) -> Pipeline:
         models=models,
         scores=scores,
         verdicts=verdicts,
-        left_out=add(LeaveOneOut, **known, gamma=gamma).left_out,
+        left_out=add(LeaveOneOut, **known, gamma=gamma, bank=bank).left_out,
         exports=exports,
     )
     root = str(epath.Path(plan.out) / "tfx")

@@ -17,7 +17,7 @@ from ttn_keras.errors import InputError
 from ttn_keras.methods.registry import METHODS
 from ttn_keras.models.tsn import heads_for
 from ttn_keras.progress import say
-from ttn_keras.stored import RUN_MARKER, is_url
+from ttn_keras.stored import RUN_MARKER, is_url, path_from
 from ttn_keras.tasks.registry import KNOWN_SETS, all_tasks, expand_sets
 from ttn_keras.team import followers_folder, team
 
@@ -30,6 +30,7 @@ _UNRATED_PAIRS_SHOWN = 3
 
 def make_plan(config: Config, survey: Survey | None = None) -> Plan:
     """`survey` saves listing the data again."""
+    paths = absolute_paths(config)
     names = list({**all_tasks(), **config.tasks})
     asked = expand_sets(config.known or ())
     require_among("task", asked, [*names, *KNOWN_SETS, _ALL])
@@ -67,7 +68,7 @@ def make_plan(config: Config, survey: Survey | None = None) -> Plan:
         "read_through_known": data.read_through_known([*known, *read], targets),
         "heads": heads_for(data.tasks[name] for name in known + targets),
     }
-    filled = absolute_paths(config) | {"known": known, "targets": targets, "methods": methods}
+    filled = paths | {"known": known, "targets": targets, "methods": methods}
     filled["model"] = _with_absolute_weights(config.model)
     if old:
         filled |= carried_settings(config, old, known, targets)
@@ -117,6 +118,8 @@ def _with_absolute(settings: Group, name: str) -> Group:
 
 
 def _check_folders(paths: dict[str, str]) -> None:
+    for path in paths.values():
+        path_from(path)
     for name in ("out", "cache"):
         if set(paths[name]) & set("*?[]"):
             raise InputError(f"{paths[name]}: Beam reads * ? [ ] as patterns; use another {name}")

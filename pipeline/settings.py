@@ -16,6 +16,7 @@ from schemas.config import Config
 from schemas.tasks import OwnTask
 from ttn_keras.errors import FileError, InputError
 from ttn_keras.sheet import read_text
+from ttn_keras.stored import path_from
 
 Tree = dict[str, Any]
 
@@ -32,7 +33,7 @@ def load_config(
     flags: Mapping[str, Any], config_file: str | None = None, assignments: Sequence[str] = ()
 ) -> Config:
     """Later layers win: the preset, the file, named flags, then each `key=value`."""
-    filed = _read_file(epath.Path(config_file)) if config_file else {}
+    filed = _read_file(path_from(config_file)) if config_file else {}
     typed = [{name: value for name, value in flags.items() if value is not None}]
     typed += map(_read_assignment, assignments)
     asked = _with_home_expanded(functools.reduce(_merge, typed, filed))

@@ -39,6 +39,16 @@ def remove(path: epath.Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def path_from(typed: epath.PathLike) -> epath.Path:
+    """A path or a URL that the user gave."""
+    try:
+        return epath.Path(typed)
+    except KeyError as error:
+        raise InputError(
+            f"{typed}: {error.args[0]} is not supported; see docs/scaling.md for the URLs that are"
+        ) from None
+
+
 def is_url(path: epath.PathLike) -> bool:
     return "://" in str(path)
 

@@ -114,7 +114,7 @@ def _compare(folder: Path) -> str:
         f"{deviation[1]:.3f}; deviation of θ {spread[0]:.4f} against {spread[1]:.4f}; "
         f"drifts correlate {drift:.2f}"
     )
-    gaps = np.abs(np.log(np.divide(*figures)))
+    gaps = np.abs(np.log(np.divide(figures[0], figures[1])))
     if (gaps > np.log([1.03, 2, 1.25])).any() or drift < 0.5:
         raise Unequal(summary)
     return summary

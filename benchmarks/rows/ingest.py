@@ -61,7 +61,7 @@ def _read_with_pillow(data: Path, ids: Sequence[str], *_: Collection[str]) -> It
 
     def read(id_: str, domain: str, how: Image.Resampling) -> np.ndarray:
         with Image.open(_file(data, id_, domain)) as image:
-            return np.atleast_3d(image.resize((_SHRUNK, _SHRUNK), how))
+            return np.atleast_3d(np.asarray(image.resize((_SHRUNK, _SHRUNK), how)))
 
     box, nearest = Image.Resampling.BOX, Image.Resampling.NEAREST
     for id_ in ids:
@@ -88,7 +88,7 @@ def _ingesting(folder: Path, side: str) -> Work:
     def work() -> None:
         source, out = open_source(folder / "data"), epath.Path(folder / side)
         if side == "baseline":
-            source.read = functools.partial(_read_with_pillow, folder / "data")
+            source.read = functools.partial(_read_with_pillow, folder / "data")  # type: ignore[method-assign]
         out.rmtree(missing_ok=True)
         arguments = _LABELS, (), source.task_facts({}), _SETTINGS, Unhashed(BeamSettings())
         ingest_source(Output(out, out), source, *arguments)

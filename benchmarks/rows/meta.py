@@ -32,10 +32,13 @@ def _open(folder: Path, kind: type) -> tuple[Any, dict[str, np.ndarray]]:
     from schemas.config import ModelSettings, TTNetSettings
     from schemas.tasks import TaskFacts
     from ttn_keras.models.tsn import NetworkSpec, UnbuiltNetwork
+    from ttn_keras.tasks.task import Kind
     from ttn_keras.training.algorithm import Mode, branch_roles
 
     settings = TTNetSettings.model_validate_json((folder / "settings.json").read_text())
-    spec = NetworkSpec(settings=ModelSettings(), tasks=TaskFacts(), heads={"dense": 3, "vector": 9})
+    spec = NetworkSpec(
+        settings=ModelSettings(), tasks=TaskFacts(), heads={Kind.DENSE: 3, Kind.VECTOR: 9}
+    )
     layout, rng, count = UnbuiltNetwork(spec).layout, np.random.default_rng(0), settings.batch_size
     masks = np.tile(layout.mask(spec.task("normal")), (_BRANCHES, 1))
     thetas = masks * rng.normal(0, 0.1, (count, *masks.shape))

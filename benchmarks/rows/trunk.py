@@ -4,6 +4,7 @@ import functools
 import json
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _TOLERANCE = 1.05
 def _prepare(preset: str, folder: Path) -> None:
     from benchmarks.known import request_known
     from ttn_keras.models.weights import read_weights
+    from ttn_keras.tasks.dense import DenseTask
     from ttn_keras.training.trainer import learning_rate
     from ttn_keras.training.trunk import TrunkTrainer
 
@@ -30,11 +32,13 @@ def _prepare(preset: str, folder: Path) -> None:
     }
     np.savez(folder / "start.npz", **arrays)
     for split, held_out in ("train", False), ("held_out", True):
-        stored = {}
+        stored: dict[str, Any] = {}
         for name in known.names:
             examples = known.examples(name, held_out)
             labels, rows = examples.labels[: _HELD_OUT if held_out else None].read()
-            stored |= {name: examples.labels.task.encode(labels)} | examples.inputs[rows[:, 0]]
+            task = examples.labels.task
+            assert isinstance(task, DenseTask)
+            stored |= {name: task.encode(labels)} | examples.inputs[rows[:, 0]]
         np.savez(folder / f"{split}.npz", **stored)
     settings = plan.trunk.model_dump() | {
         "tasks": known.names,

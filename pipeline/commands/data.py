@@ -53,8 +53,7 @@ def _check(arguments: Namespace) -> str:
 
 def _render(arguments: Namespace) -> str:
     from pipeline.output import quietly
-    from ttn_keras.data.sources.listing import path_from
-    from ttn_keras.stored import atomically, is_url
+    from ttn_keras.stored import atomically, is_url, path_from
 
     demo = {name: value for name in _SIZES if (value := getattr(arguments, name)) is not None}
     config = config_from(arguments, "seed", demo=demo)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,7 +6,6 @@ from ttn_keras.correlation.dawid_skene import dawid_skene
 from ttn_keras.correlation.reading import read_votes
 from ttn_keras.errors import InputError
 
-VOTES = Path(__file__).parents[3] / "shared/data/votes"
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
@@ -22,10 +19,11 @@ def simulate(items, accuracies):
     return truth, np.stack([item, annotator, label], axis=1)
 
 
-@pytest.mark.skipif(not VOTES.exists(), reason="needs Dawid and Skene's ratings")
-def test_the_anaesthetists_of_the_original_paper():
-    consensus = read_votes(VOTES / "anaesthetists.csv").consensus()
-    expected = np.loadtxt(VOTES / "anaesthetists_expected.csv", delimiter=",", skiprows=1)
+def test_the_anaesthetists_of_the_original_paper(shared_data):
+    consensus = read_votes(shared_data / "votes/anaesthetists.csv").consensus()
+    expected = np.loadtxt(
+        shared_data / "votes/anaesthetists_expected.csv", delimiter=",", skiprows=1
+    )
     assert_allclose(consensus.posteriors, expected[:, 1:5], atol=1e-6)
     assert_array_equal(np.array(consensus.labels, int), expected[:, 5])
     assert_allclose(consensus.priors, [0.399555, 0.421983, 0.111795, 0.066667], atol=1e-6)

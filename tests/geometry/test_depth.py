@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from ttn_keras.geometry.depth import (
     reshading,
 )
 
-NYUV2 = Path(__file__).parents[3] / "shared/data/nyuv2"
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
@@ -60,12 +58,12 @@ def test_normals_are_missing_around_holes_and_steps(camera, hole):
     assert_array_equal(np.isfinite(normals_from_depth(depth, camera)).all(-1), valid)
 
 
-@pytest.mark.skipif(not NYUV2.exists(), reason="needs the NYUv2 copy")
-def test_the_nyuv2_protocol_scores_about_58_percent_of_pixels():
-    camera = Intrinsics(**json.loads((NYUV2 / "intrinsics.json").read_text()))
+def test_the_nyuv2_protocol_scores_about_58_percent_of_pixels(shared_data):
+    nyuv2 = shared_data / "nyuv2"
+    camera = Intrinsics(**json.loads((nyuv2 / "intrinsics.json").read_text()))
     shares = []
-    for name in (NYUV2 / "test.txt").read_text().split()[::4]:
-        depth = np.array(Image.open(NYUV2 / f"depth/{name}.png")) / 1000
+    for name in (nyuv2 / "test.txt").read_text().split()[::4]:
+        depth = np.array(Image.open(nyuv2 / f"depth/{name}.png")) / 1000
         shares.append(
             np.isfinite(normals_from_depth(depth, camera)[8:-8, 8:-8, 0]).sum() / depth.size
         )

@@ -21,6 +21,7 @@ GOALS = {
     "normal": {"0": 25, "10": 23.5, "all": 21},
     "depth_zbuffer": {"0": 0.22, "10": 0.19, "all": 0.15},
 }
+PAPERS_BANK = "--set", "bank.members=5000"
 
 
 def error(results, task, method):
@@ -40,7 +41,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def on_nyuv2(shared_data, runs):
-    return run_in_8_gb(runs / "all", "--data", shared_data / "nyuv2")
+    return run_in_8_gb(runs / "all", "--data", shared_data / "nyuv2", *PAPERS_BANK)
 
 
 def test_nyuv2_with_all_labels(shared_data, runs, on_nyuv2):
@@ -55,7 +56,7 @@ def test_nyuv2_with_all_labels(shared_data, runs, on_nyuv2):
 
 
 def test_nyuv2_with_ten_labels(shared_data, runs):
-    reuse = ["--set", f"cache={runs / 'all' / 'cache'}"]
+    reuse = ["--set", f"cache={runs / 'all' / 'cache'}", *PAPERS_BANK]
     results = run_in_8_gb(runs / "ten", "--data", shared_data / "nyuv2", "--labels", 10, *reuse)
     for task, goals in GOALS.items():
         assert results["served"][task] == "few_shot"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Literal
 
 import numpy as np
@@ -24,7 +25,8 @@ class RowWriter:
     def __init__(self, path: epath.Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path = path
-        self._file = epath.Path(f"{path}.rows").open("wb")
+        self._open = ExitStack()
+        self._file = self._open.enter_context(epath.Path(f"{path}.rows").open("wb"))
         self._header = _Header()
 
     def extend(self, rows: Iterable[np.ndarray]) -> None:
@@ -37,7 +39,7 @@ class RowWriter:
         return self
 
     def __exit__(self, failure: object, *_: object) -> Literal[False]:
-        self._file.close()
+        self._open.close()
         if not failure:
             write_document(epath.Path(f"{self._path}.json"), self._header)
         return False

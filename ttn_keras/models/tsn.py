@@ -195,7 +195,7 @@ class TaskSwitchingNetwork(keras.layers.Layer):
         parts = self.layout.split(theta)
         taps = [self.encoder(stored) for stored in images]
         maps = [self._decode(one, parts, finely=kind.per_pixel) for one in taps]
-        layer = self.heads[kind.value]
+        layer: keras.Layer = self.heads[kind.value]
         head = functools.partial(layer, weights=parts[layer.name], channels=channels)
         if kind.per_pixel:
             return [head(maps[0])]

@@ -43,7 +43,7 @@ def push(saved_model: epath.Path, card: Card, folder: epath.Path) -> epath.Path:
     It appears whole or not at all: TF Serving ignores a draft, whose name is not a number.
     """
     number = max(versions(folder), default=0)
-    newest = folder / str(number)
+    newest: epath.Path = folder / str(number)
     stored = read_card(newest, type(card))
     same_model = stored and stored.model_id == card.model_id
     if same_model and {*files_in(saved_model)} <= {*files_in(newest)}:

@@ -9,7 +9,7 @@ from schemas.tasks import OwnTask
 from ttn_keras.data.sources.folder.folders import ancestors, shared_folder
 from ttn_keras.data.sources.folder.layout import Layout
 from ttn_keras.data.sources.folder.source import FolderSource
-from ttn_keras.data.sources.listing import entries, path_from
+from ttn_keras.data.sources.listing import entries
 from ttn_keras.data.sources.own.source import (
     OwnLabels,
     WithOwnLabels,
@@ -23,6 +23,7 @@ from ttn_keras.data.sources.source import Source
 from ttn_keras.data.sources.taskonomy import TaskonomySource
 from ttn_keras.data.sources.taskonomy.names import is_label_file
 from ttn_keras.errors import InputError
+from ttn_keras.stored import path_from
 
 # A folder that is none of these is a plain one.
 _DETECTORS = (

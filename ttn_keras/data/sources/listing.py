@@ -14,16 +14,6 @@ from ttn_keras.stored import RUN_MARKER
 _HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
-def path_from(typed: epath.PathLike) -> epath.Path:
-    """A path or a URL that the user gave."""
-    try:
-        return epath.Path(typed)
-    except KeyError as error:
-        raise InputError(
-            f"{typed}: {error.args[0]} is not supported; see docs/scaling.md for the URLs that are"
-        ) from None
-
-
 def entries(folder: epath.Path) -> dict[str, epath.Path]:
     """A folder's visible entries by their lower-case name."""
     return {e.name.lower(): e for e in folder.iterdir() if not e.name.startswith(_HIDDEN)}

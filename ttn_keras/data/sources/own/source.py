@@ -13,13 +13,14 @@ from ttn_keras.data.sources import files
 from ttn_keras.data.sources.damage import STRICT, Damage
 from ttn_keras.data.sources.fingerprint import fingerprint
 from ttn_keras.data.sources.folder.source import FolderSource
-from ttn_keras.data.sources.listing import names_under, path_from
+from ttn_keras.data.sources.listing import names_under
 from ttn_keras.data.sources.names import OTHER_LABEL_WORDS, Names, some, word_pattern
 from ttn_keras.data.sources.own.maps import read_class_indices, read_values
 from ttn_keras.data.sources.own.tables import read_table
 from ttn_keras.data.sources.source import Outline, Source
 from ttn_keras.data.sources.splits import with_scarce_labels
 from ttn_keras.errors import FileError, InputError
+from ttn_keras.stored import path_from
 from ttn_keras.tasks.sample import Sample
 
 

@@ -120,7 +120,7 @@ def _boxes(file: File) -> np.ndarray:
     content = files.read_json(file)
     with files.blaming(file, "a list of boxes"):
         if content["format"] != 1:
-            raise ValueError("only format 1 is known")
+            raise ValueError("only format 1 is known; for a newer one, upgrade ttn")
         if len(objects := content["objects"]) > _MOST_BOXES:
             raise ValueError(f"there are more than the limit of {_MOST_BOXES:,}")
         rows = [[*each["box"], each["class"] - 2, 0, each["area"]] for each in objects]
