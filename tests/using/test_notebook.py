@@ -74,6 +74,7 @@ def test_the_pages_examples_learn_a_floor_and_every_saved_form_agrees(
 
     again = adapt(photos[:4], masks[:4], start=floor, steps=1)
     assert again.evidence is None  # its start has seen these photos
+    assert "16 labels" in repr(again)
     with pytest.raises(InputError, match="not exported: no held-out evidence"):
         again.export("serving/floor")
     assert (

@@ -11,12 +11,12 @@ from etils import epath
 from schemas.config import Config, Plan
 from schemas.tasks import TaskFacts
 from ttn_keras.cache import Result, StageCache
-from ttn_keras.data.budget import FEW_LABELS
+from ttn_keras.data.budget import FEW_LABELS, folds
 from ttn_keras.data.inputs import Inputs
 from ttn_keras.data.labels import LabelSet, prepare_labels
 from ttn_keras.data.records import POOL
 from ttn_keras.errors import InputError
-from ttn_keras.methods.fine_tuned import FEW_SHOT, SUPERVISED, _schedule
+from ttn_keras.methods.fine_tuned import FEW_SHOT, SUPERVISED, schedule_for
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.models.saved import TaskModel
 from ttn_keras.notebook.examples import Examples
@@ -73,8 +73,9 @@ def adapt(
     examples = Examples(photos, labels, first.task, first.info.spec.tasks.own.get(name))
     with tempfile.TemporaryDirectory() as scratch:
         fitted = _fit(first, examples, config, epath.Path(scratch))
-    method = FEW_SHOT if fitted.info.target_labels <= FEW_LABELS else SUPERVISED
-    return Model(from_stored(fitted, method.name))
+    count = first.info.target_labels + fitted.info.target_labels
+    method = FEW_SHOT if count <= FEW_LABELS else SUPERVISED
+    return Model(from_stored(fitted.described(target_labels=count), method.name))
 
 
 @contextmanager
@@ -123,7 +124,11 @@ def _first_model(name: str, config: Config, earlier: TaskModel | None) -> TaskMo
             f"unknown task {name!r}; give a new task's kind, or one of {', '.join(tasks)}"
         )
     settings = earlier.info.spec.settings if earlier else config.model
-    return blank_model(name, facts, settings, earlier, config.seed)
+    blank = blank_model(name, facts, settings, earlier, config.seed)
+    if earlier and earlier.info.task == name:  # redefined, but its network has seen the labels
+        seen = earlier.info.model_dump(include={"fitted_on_your_photos", "target_labels"})
+        return blank.described(**seen)
+    return blank
 
 
 def _fit(first: TaskModel, examples: Examples, config: Config, scratch: epath.Path) -> TaskModel:
@@ -136,6 +141,8 @@ def _fit(first: TaskModel, examples: Examples, config: Config, scratch: epath.Pa
     labels = cache.run("labels", prepare_labels, records, [task.name], spec.tasks, side)
     moments = Inputs(inputs.folder).moments
     TaskModel(first.info, first.arrays | {"moments": moments}).save(start.folder)
-    schedule = _schedule(cast(Plan, config), first.info, LabelSet(labels, task))
+    given = LabelSet(labels, task)
+    fitted = next((fit for fit, _ in folds(given)), given)
+    schedule = schedule_for(cast(Plan, config), first.info.has_confidence, len(given), len(fitted))
     arguments = start, inputs, labels, schedule, config.seed
     return TaskModel.load(cache.run("fit", fit_model, *arguments, origin="labels of yours").folder)

@@ -144,6 +144,6 @@ def _in_words(evidence: Evidence | None) -> str:
     leads = evidence.error < evidence.mean_label_error
     return (
         f"error {evidence.error:.3g} against the mean label's {evidence.mean_label_error:.3g} "
-        f"on {evidence.examples} {evidence.source}"
+        f"on {evidence.source} ({evidence.examples})"
         + (", a lead that could be chance" if leads and not evidence.beats_mean_label else "")
     )
