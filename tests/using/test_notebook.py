@@ -64,6 +64,7 @@ def test_the_pages_examples_learn_a_floor_and_every_saved_form_agrees(
     floor, (unseen, mask) = found["floor"], room(99)
     assert (floor.evidence.examples, floor.evidence.beats_mean_label) == (12, True)
     assert "12 labels" in repr(floor)
+    assert floor.picture(unseen).size == (32, 24)
     assert np.mean(floor.predict(unseen)[..., 0] == mask) > 0.9
     np.testing.assert_array_equal(found["classes"][0, ..., 0], found["is_floor"])
     for path in "floor_model", "serving/floor", "floor.keras":

@@ -66,7 +66,8 @@ class Model:
 
     def picture(self, *photos: AnyPhoto) -> Image.Image:
         first, predicted = self._run(photos)
-        return draw(self.task, predicted.value, first, assumed_camera(first.shape[:2]).intrinsics)
+        height, width, _ = first.shape
+        return draw(self.task, predicted.value, first, assumed_camera((height, width)).intrinsics)
 
     def _run(self, photos: tuple[AnyPhoto, ...]) -> tuple[np.ndarray, Predicted]:
         if len(photos) != self.task.images:

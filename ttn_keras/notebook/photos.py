@@ -3,6 +3,7 @@
 import io
 import os
 from types import SimpleNamespace
+from typing import TypeAlias
 
 import numpy as np
 from etils import epath
@@ -12,7 +13,7 @@ from PIL import Image, ImageOps
 from ttn_keras.data.sources.files import SHORTEST_SIDE, read_usable_photo
 from ttn_keras.errors import InputError
 
-AnyPhoto = epath.PathLike | Image.Image | ArrayLike
+AnyPhoto: TypeAlias = epath.PathLike | Image.Image | ArrayLike
 
 
 class _InMemory:

@@ -20,7 +20,7 @@ def draw(task: Task, value: np.ndarray, photo: np.ndarray, camera: Intrinsics) -
     small = Sample("", photo).shrunk(_DRAWN_SIDE, {})
     value = resize_nearest(value, small.size) if value.ndim == 3 else value
     picture = Image.fromarray(task.picture(value, small.image, camera.resized(*small.size)))
-    return picture.resize(photo.shape[1::-1], Image.Resampling.BILINEAR)
+    return picture.resize((photo.shape[1], photo.shape[0]), Image.Resampling.BILINEAR)
 
 
 def _solved(puzzle: np.ndarray, order: int) -> np.ndarray:

@@ -64,8 +64,9 @@ def _read(jobs: Iterable[Job], cameras: Cameras | None, outcome: Outcome) -> Ite
         except FileError as error:
             outcome.failures.add(str(error))
             continue
+        height, width, _ = images[0].shape
         try:
-            camera = cameras.of(first, images[0].shape[:2]) if cameras else None
+            camera = cameras.of(first, (height, width)) if cameras else None
         except FileError as error:
             outcome.failures.add(f"{first.file}: has no usable camera, so give --fov; {error}")
             continue

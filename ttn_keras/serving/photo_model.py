@@ -16,7 +16,7 @@ from ttn_keras.models.weights import write_weights
 from ttn_keras.tasks.tensors import Tensor
 
 _FORMAT = 1
-_NETWORKS = {"task": TaskSwitchingNetwork, "full": TaskNetwork}
+_NETWORKS: dict[str, type[keras.Layer]] = {"task": TaskSwitchingNetwork, "full": TaskNetwork}
 
 
 @keras.saving.register_keras_serializable(package="ttn")
