@@ -224,3 +224,13 @@ def test_saving_spares_other_files_and_a_run_needs_a_choice_of_task(run_folder, 
         ttn_keras.load(run_folder / "models/depth_zbuffer/rendered").save(tmp_path)
     with pytest.raises(InputError, match="depth_zbuffer, fixated_pose; choose one"):
         ttn_keras.load(run_folder)
+
+
+@pytest.mark.slow
+def test_a_few_photos_keep_their_starts_feature_moments():
+    photos, masks = zip(room(0), strict=True)
+    floor = {"kind": "dense_classes", "classes": ["other", "floor"], "steps": 1}
+    first = ttn_keras.adapt(photos, masks, "floor", network={"image_size": 56}, **floor)
+    second = ttn_keras.adapt([photo()], [np.ones((24, 32))], "depth_zbuffer", start=first, steps=1)
+    assert first.stored.arrays["moments"].std() > 0
+    np.testing.assert_array_equal(*(model.stored.arrays["moments"] for model in (first, second)))

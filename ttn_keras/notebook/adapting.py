@@ -12,7 +12,7 @@ from schemas.config import Config, Plan
 from schemas.tasks import TaskFacts
 from ttn_keras.cache import Result, StageCache
 from ttn_keras.data.budget import FEW_LABELS, folds
-from ttn_keras.data.inputs import Inputs
+from ttn_keras.data.inputs import Inputs, InputsInfo
 from ttn_keras.data.labels import LabelSet, prepare_labels
 from ttn_keras.data.records import POOL
 from ttn_keras.errors import InputError
@@ -23,11 +23,14 @@ from ttn_keras.notebook.examples import Examples
 from ttn_keras.notebook.model import Model, load
 from ttn_keras.notebook.starts import blank_model
 from ttn_keras.serving.loading import from_stored
+from ttn_keras.stored import write_document
 from ttn_keras.tasks.python import load_python_tasks
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.views import PLAIN
 from ttn_keras.training.features import prepare_inputs
 from ttn_keras.training.fine_tuning import fit_model
+
+_LEAST_PHOTOS_FOR_MOMENTS = 40  # with fewer, a start's own moments are the better guess
 
 
 def adapt(
@@ -137,7 +140,8 @@ def _fit(first: TaskModel, examples: Examples, config: Config, scratch: epath.Pa
     examples.write_records(records.folder, max(config.ingest.max_side, spec.settings.image_size))
     view, side = task.view.name, make_encoder(spec.settings).output_side
     mirrored = task.mirrors and task.view is PLAIN
-    inputs = cache.run("encode", prepare_inputs, records, POOL, spec.settings, view, mirrored)
+    kept = _moments_of(first, scratch) if len(examples) < _LEAST_PHOTOS_FOR_MOMENTS else None
+    inputs = cache.run("encode", prepare_inputs, records, POOL, spec.settings, view, mirrored, kept)
     labels = cache.run("labels", prepare_labels, records, [task.name], spec.tasks, side)
     moments = Inputs(inputs.folder).moments
     TaskModel(first.info, first.arrays | {"moments": moments}).save(start.folder)
@@ -146,3 +150,12 @@ def _fit(first: TaskModel, examples: Examples, config: Config, scratch: epath.Pa
     schedule = schedule_for(cast(Plan, config), first.info.has_confidence, len(given), len(fitted))
     arguments = start, inputs, labels, schedule, config.seed
     return TaskModel.load(cache.run("fit", fit_model, *arguments, origin="labels of yours").folder)
+
+
+def _moments_of(model: TaskModel, scratch: epath.Path) -> Result | None:
+    """As inputs with no photos, which `prepare_inputs` can take its moments from."""
+    if not (moments := model.arrays["moments"]).size:
+        return None
+    info = InputsInfo(arrays=[], mirrored=False, moments=moments.tolist())
+    write_document(scratch / "moments" / "inputs.json", info)
+    return Result(scratch / "moments")

@@ -42,6 +42,9 @@ class Examples:
         self._examples = {n: example for n, example in pairs if n not in spare}
         self._task, self._own, self._shape = task, own, _value_shape(task)
 
+    def __len__(self) -> int:
+        return len(self._examples)
+
     def write_records(self, folder: epath.Path, max_side: int) -> None:
         """All are for training, since fitting holds out its own share."""
         samples = (s.shrunk(max_side, {self._task.name: self._task}) for s in self._samples())

@@ -22,7 +22,8 @@ def blank_model(
     """Its head writes zeros. It takes all else that it can from the `other` task's model."""
     if settings.space != "task":
         raise InputError("start: a network of the full space needs a model of this very task")
-    heads = heads_for([task_named(name, facts)])
+    task = task_named(name, facts)
+    heads = heads_for([task])
     spec = NetworkSpec(settings=settings, tasks=facts, heads={Kind(k): n for k, n in heads.items()})
     network = _seeded_network(spec, seed)
     weights, layout = read_weights(network), network.layout
@@ -32,7 +33,8 @@ def blank_model(
         old_layout = TaskSwitchingNetwork(other.info.spec).layout
         theta = layout.carried(other.arrays["theta"][None], old_layout)[0]
         theta[-layout.size("head") :] = 0
-    return TaskModel.of_network(ModelInfo(task=name, spec=spec), weights, theta, NO_MOMENTS)
+    moments = other.arrays["moments"] if other and other.task.view is task.view else NO_MOMENTS
+    return TaskModel.of_network(ModelInfo(task=name, spec=spec), weights, theta, moments)
 
 
 def _seeded_network(spec: NetworkSpec, seed: int) -> TaskSwitchingNetwork:
