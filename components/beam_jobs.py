@@ -62,7 +62,7 @@ def _run_job(index: int, job: Job | None, key: str) -> None:
     """Keeps expected errors from Beam, whose workers hang when they cannot log one."""
     receipts = epath.Path(key)
     try:
-        if not any((receipts / _FAILURES).iterdir()):
+        if not ((receipts / str(index)).exists() or any((receipts / _FAILURES).iterdir())):
             result = (job or _JOBS[key])(index)
             with atomically(receipts / str(index)) as draft:
                 draft.write_text(json.dumps(result))

@@ -27,7 +27,16 @@ def beam_options(settings: BeamSettings, jobs: int, processes: bool = False) -> 
     elif runner == _DASK and not any(a.startswith("--dask_partition_size") for a in settings.args):
         # Left to itself, it gives the first 128 jobs to one worker.
         defaults = [f"--dask_npartitions={min(jobs, _MOST_PARTITIONS)}"]
-    return PipelineOptions([*defaults, *settings.args, f"--runner={runner}"])
+    options = PipelineOptions([*defaults, *settings.args, f"--runner={runner}"])
+    try:
+        known = options.get_all_options()
+    except SystemExit:  # argparse's way to complain
+        raise InputError(f"beam.args: Beam cannot read {' '.join(settings.args)}") from None
+    # Beam would drop a misspelt option, and perhaps start a cluster of its own. Some go by other names.
+    for name in (a[2:].partition("=")[0] for a in settings.args if a.startswith("--")):
+        if name not in known and name in options.get_all_options(retain_unknown_options=True):
+            raise InputError(f"beam.args: Beam has no option --{name}")
+    return options
 
 
 def runner_of(settings: BeamSettings) -> str:
@@ -36,9 +45,9 @@ def runner_of(settings: BeamSettings) -> str:
     if runner.lower() in ("dask", "daskrunner", _DASK.lower()):
         if not importlib.util.find_spec("distributed"):
             raise InputError("beam.args: the Dask runner needs `uv sync --extra dask`")
-        return _DASK
+        runner = _DASK
     try:
-        create_runner(runner)
+        create_runner(runner)  # which also imports its options
     except (ValueError, ImportError, AttributeError) as error:
         raise InputError(f"beam.args: cannot use the runner {runner} ({error})") from error
     return runner

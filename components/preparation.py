@@ -11,6 +11,7 @@ from ttn_keras.data.records import POOL, Manifest
 from ttn_keras.data.sources.detect import open_source
 from ttn_keras.data.sources.rooms import RoomsSource
 from ttn_keras.data.sources.source import Source
+from ttn_keras.errors import InputError
 from ttn_keras.methods.rendered import taught_by_rooms
 from ttn_keras.models.encoders.registry import make_encoder
 from ttn_keras.progress import say
@@ -38,6 +39,8 @@ def ingest(
         config.read,
         config.tasks,
     )
+    if facts.data_id and facts.data_id not in OPENED and facts.data_id != source.cache_key:
+        raise InputError(f"{config.data}: has changed since this run was compiled; compile again")
     tasks = all_tasks(facts.tasks)
     fields, hidden = (
         sorted(source.fields & {field for name in some for field in tasks[name].fields})

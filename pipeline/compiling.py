@@ -9,7 +9,7 @@ from pipeline.output import quietly, working_in
 from schemas.config import Config
 from schemas.records import SCHEMA_FILE
 from ttn_keras.errors import InputError
-from ttn_keras.stored import path_from
+from ttn_keras.stored import is_url, path_from
 
 
 def compile_run(config: Config, image: str, file: str) -> str:
@@ -36,6 +36,8 @@ def compile_run(config: Config, image: str, file: str) -> str:
         path_from(file).parent.mkdir(parents=True, exist_ok=True)
         kubeflow.KubeflowV2DagRunner(options, *posixpath.split(file)).run(pipeline)
     shared = [plan.data, plan.votes_file, plan.carry_from, plan.out, plan.cache]
+    shared += [file for task in plan.tasks.values() for file in (task.labels, task.python)]
+    shared += [folder for folder in plan.model.folders if not is_url(folder)]
     return (
         f"Wrote {len(pipeline.components)} components to {file}. "
         f"Every container must see: {', '.join(filter(None, shared))}"

@@ -14,3 +14,7 @@ class FileError(InputError):
 
     def __str__(self) -> str:
         return f"{self.file}: {self.cause}"
+
+
+class UnreachableError(FileError):
+    """The system failed to read a file. It may well be sound, so it is never skipped as damage."""

@@ -22,23 +22,26 @@ class Views(data.Dataset):
     def __len__(self) -> int:
         return len(self.photos)
 
-    def read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        photo = self.photos[index]
-        stored = photo.parents[1] / "normal" / photo.name.replace("_rgb", "_normal")
+    def read(self, index: int, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
+        file = self.photos[index]
+        stored = file.parents[1] / "normal" / file.name.replace("_rgb", "_normal")
+        photo = np.array(Image.open(file))
         normals = np.asarray(Image.open(stored), np.float32) / 127.5 - 1
-        return np.array(Image.open(photo)), normals
+        if mirrored:
+            return photo[:, ::-1].copy(), normals[:, ::-1] * np.array([-1, 1, 1], np.float32)
+        return photo, normals
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        photo, normals = self.read(index)
-        if random.random() < 0.5:
-            return photo[:, ::-1].copy(), normals[:, ::-1] * np.float32([-1, 1, 1])
-        return photo, normals
+        return self.read(index, mirrored=random.random() < 0.5)
 
 
 def set_up(folder: Path) -> Work:
     settings, views = json.loads((folder / "settings.json").read_text()), Views(folder / "data")
-    image, label = views.read(0)
-    np.savez(folder / "baseline.npz", image=image, label=label)
+    every = [
+        views.read(index, mirrored) for index in range(len(views)) for mirrored in (False, True)
+    ]
+    np.savez(folder / "baseline.npz", image=[x for x, _ in every], label=[x for _, x in every])
+    del every
     size = settings["batch_size"]
     sampler = data.RandomSampler(views, num_samples=size * settings["batches"])
     loader = data.DataLoader(views, size, sampler=sampler, num_workers=2, persistent_workers=True)

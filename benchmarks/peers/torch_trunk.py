@@ -11,6 +11,7 @@ import json
 import math
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ class Trunk:
                 self.weights[name] = x.flatten(0, -2).T.contiguous()
             self.weights[name].requires_grad = not name.endswith("codes")
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self) -> dict[str, Any]:
         return {
             name: (x.T if name.endswith("kernel") else x)
             .detach()

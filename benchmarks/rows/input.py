@@ -30,8 +30,8 @@ def ours(folder: Path) -> Work:
 
     examples = open_known(folder)[2].examples("normal")
     batches = json.loads((folder / "settings.json").read_text())["batches"]
-    label, rows = examples.labels[:1].read()
-    np.savez(folder / "ours.npz", image=examples.inputs[rows[:, 0]]["image"][0], label=label[0])
+    batch = examples.batch_at(0, _BATCH_SIZE, seed=0)
+    np.savez(folder / "ours.npz", image=batch["images"][0]["image"], label=batch["label"])
 
     def work() -> None:
         for step in range(batches):
@@ -41,11 +41,14 @@ def ours(folder: Path) -> Work:
 
 
 def _compare(folder: Path) -> str:
-    own, other = (np.load(folder / f"{side}.npz") for side in ("ours", "baseline"))
-    gap = np.nanmax(np.abs(own["label"] - other["label"]))
-    if not np.array_equal(own["image"], other["image"]) or not gap < 0.01:
-        raise Unequal(f"the first example differs (normals by {gap:.3f})")
-    return f"the first photo is the same, and its normals within {gap:.4f}"
+    """Each example of our first batch must be one that the loader can give."""
+    own, other = (dict(np.load(folder / f"{side}.npz")) for side in ("ours", "baseline"))
+    places = {photo.tobytes(): place for place, photo in enumerate(other["image"])}
+    if not (found := [places.get(photo.tobytes()) for photo in own["image"]]) or None in found:
+        raise Unequal("a photo of ours is none of the loader's")
+    if not (gap := np.nanmax(np.abs(own["label"] - other["label"][np.array(found)]))) < 0.01:
+        raise Unequal(f"normals differ by {gap:.3f}")
+    return f"a batch has the same photos, and normals within {gap:.4f}"
 
 
 ROW = Row(

@@ -54,7 +54,9 @@ def _open(folder: Path, kind: type) -> tuple[Any, dict[str, np.ndarray]]:
 
 def _stepping(step: Callable[[], float], losses: Path) -> Work:
     def work() -> None:
-        np.save(losses, [step() for _ in range(_STEPS)])
+        found = [step() for _ in range(_STEPS)]
+        if not losses.exists():  # later turns' losses are down at Adam's noise
+            np.save(losses, found)
 
     return work
 

@@ -1,3 +1,4 @@
+import errno
 import io
 import random
 import struct
@@ -128,3 +129,14 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(files.MAX_FILE_BYTES + 1)
     with pytest.raises(FileError, match="limit of 1,000 MB"):
         files.read_photo(epath.Path(tmp_path) / "a.png")
+
+
+def test_a_failing_disk_is_not_taken_for_damage(tmp_path, monkeypatch):
+    (photo := epath.Path(tmp_path / "photo.png")).write_bytes(b"sound")
+
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(type(photo), "read_bytes", fail)
+    with pytest.raises(InputError, match="Input/output error"), Damage().skipping("photo"):
+        files.read_photo(photo)

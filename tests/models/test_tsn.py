@@ -5,6 +5,7 @@ import tensorflow as tf
 from schemas.config import ModelSettings
 from tests.stages import SPEC
 from ttn_keras.models import precision
+from ttn_keras.models.blocks import SwitchedBlock
 from ttn_keras.models.frontend import feature_moments
 from ttn_keras.models.task_embedding import orthogonal_codes
 from ttn_keras.models.tsn import Prediction, TaskSwitchingNetwork
@@ -114,6 +115,8 @@ def test_mixed_precision_stays_close_and_gives_float32(network, name, monkeypatc
         mixed = TaskSwitchingNetwork(network.spec)
     write_weights(mixed, read_weights(network))
     task = network.spec.task(name)
+    switch, thetas = SwitchedBlock.switch, []
+    monkeypatch.setattr(SwitchedBlock, "switch", lambda *x: thetas.append(x[2]) or switch(*x))
     exact, rough = (one.run(task, *random_batch(network, task)).raw for one in (network, mixed))
-    assert rough.dtype == tf.float32
+    assert {x.dtype for x in tf.nest.flatten([rough, thetas])} == {tf.float32}
     assert 0 < np.linalg.norm(rough - exact) < 0.05 * np.linalg.norm(exact)

@@ -111,3 +111,13 @@ def test_a_whole_run_ingests_and_renders_on_the_cluster(cluster, tmp_path):
         results = run_pipeline(tmp_path / "out", *flags, *on(cluster))
     assert "rendered" in {row["method"] for row in results["rows"]}
     assert len({task["worker"] for task in stream.data}) == 2
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [("--direct_num_workers=two", "cannot read"), ("--dask_client_adress=here", "no option")],
+)
+def test_an_argument_that_beam_would_drop_is_refused(argument, cause):
+    beam_options(BeamSettings(args=("--runner=dask", "--dask_client_address=here")), jobs=1)
+    with pytest.raises(InputError, match=cause):
+        beam_options(BeamSettings(args=("--runner=dask", argument)), jobs=1)

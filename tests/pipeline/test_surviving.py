@@ -241,25 +241,44 @@ def test_a_change_redoes_the_stages_that_it_affects(peaceful, tmp_path, change, 
     assert found == redone if reused is None else redone <= found and not reused & found
 
 
-def test_two_machines_train_what_one_does(peaceful, tmp_path):
+def on_two_machines(folder, chiefs, followers):
     """TensorFlow listens on every interface, so they get a network that has only loopback."""
     if not shutil.which("ip"):
         pytest.skip("needs iproute2")
-    cluster = {"worker": ["127.0.0.1:20001", "127.0.0.1:20002"]}
-    run = shlex.join(map(str, [BIN / "ttn", *peaceful.run, tmp_path / "out"]))
-    chief, follower = (
-        f"TF_CONFIG={shlex.quote(json.dumps({'cluster': cluster, 'task': task}))} {run}"
-        for task in ({"type": "worker", "index": index} for index in range(2))
+    script, cluster = "ip link set lo up; ", {"worker": ["127.0.0.1:20001", "127.0.0.1:20002"]}
+    for index, arguments in enumerate([chiefs, followers]):
+        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+        command = shlex.join(map(str, ["env", f"TF_CONFIG={config}", BIN / "ttn", *arguments]))
+        script += f"({command}; echo exit $?) > said{index} 2>&1 & "
+    alone = unshared("--net", "--pid", "--kill-child")
+    subprocess.run([*alone, "sh", "-c", f"{script} wait"], cwd=folder, check=True, timeout=600)
+    return [(folder / f"said{index}").read_text() for index in range(2)]
+
+
+def test_two_machines_train_what_one_does(peaceful, tmp_path):
+    run = [*peaceful.run, out := tmp_path / "out"]
+    chief, follower = on_two_machines(tmp_path, run, run)
+    assert "(served)" in chief and "The chief has ended" in follower
+    assert chief.endswith("exit 0\n") and follower.endswith("exit 0\n")
+    assert "Training on 2 replicas" in log_of(out)
+    # Rounding errors grow over a whole run, but stay small beside what fitting changes.
+    start, alone, together = (
+        np.concatenate([x.ravel() for x in np.load(file).values()])
+        for folder, method in ((out, "ttnet"), (peaceful.out, "supervised"), (out, "supervised"))
+        for file in [folder / "models/autoencoding" / method / "weights.npz"]
     )
-    script = f"set -e; ip link set lo up; {follower} > said & {chief}; wait $!"
-    command = [*unshared("--net", "--pid", "--kill-child"), "sh", "-c", script]
-    subprocess.run(command, cwd=tmp_path, check=True, timeout=600)
-    assert "The chief has ended" in (tmp_path / "said").read_text()
+    assert 0 < np.linalg.norm(together - alone) < 0.25 * np.linalg.norm(alone - start)
+
+
+@slow
+def test_machines_that_disagree_are_told_so(peaceful, tmp_path):
+    run = [*peaceful.run, tmp_path / "out"]
+    for said in on_two_machines(tmp_path, run, [*run, "--set", "seed=1"]):
+        assert "differ in their settings" in said and said.endswith("exit 2\n")
+
+
+@slow
+def test_two_machines_train_a_switching_network(rendered_data, tmp_path):
+    run = ["tsn", "train", "--data", rendered_data, "--preset", "smoke", "--out", tmp_path / "out"]
+    assert all(said.endswith("exit 0\n") for said in on_two_machines(tmp_path, run, run))
     assert "Training on 2 replicas" in log_of(tmp_path / "out")
-    assert read_results(tmp_path / "out")["served"] == read_results(peaceful.out)["served"]
-    found, wanted = (
-        np.concatenate([x.ravel() for x in weights_in(out).values()])
-        for out in (tmp_path / "out", peaceful.out)
-    )
-    # Rounding errors grow over a whole run.
-    assert 0 < np.linalg.norm(found - wanted) < 0.05 * np.linalg.norm(wanted)

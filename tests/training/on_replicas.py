@@ -2,19 +2,23 @@
 
 import sys
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 
-def flat(file, without=()):
-    arrays = np.load(file).items()
-    return np.concatenate([x.ravel() for name, x in arrays if not name.endswith(without)])
+def change(start, file, without=()):
+    """What training added to the weights."""
+    names = [name for name in start if not name.endswith(without)]
+    return np.concatenate([(np.load(file)[name] - start[name]).ravel() for name in names])
 
 
 def task_space(data, out):
     from schemas.config import Schedule, TTNetSettings
     from tests.stages import train_to_the_bank
     from ttn_keras.methods.blends import blend_model
+    from ttn_keras.models.tsn import TaskSwitchingNetwork
+    from ttn_keras.models.weights import read_weights
     from ttn_keras.training.bank import Bank
     from ttn_keras.training.fine_tuning import fit_model
     from ttn_keras.training.meta import train_ttnet
@@ -22,7 +26,7 @@ def task_space(data, out):
     done = train_to_the_bank(data, f"{out}/cache", trunk_steps=6)
     # Five examples share out unevenly, and three do not go round four replicas.
     settings, schedule = (
-        TTNetSettings(epochs=1, batch_size=5, width=16),
+        TTNetSettings(epochs=1, batch_size=5, width=16, snapshots=1),
         Schedule(steps=3, batch_size=3),
     )
     run, known = done.cache.run, done.known
@@ -33,17 +37,22 @@ def task_space(data, out):
     fit = run(
         "fit", fit_model, start, done.inputs, known.labels, schedule, 0, origin="labels of yours"
     )
+    keras.utils.set_random_seed(0)
+    untrained, bank = read_weights(TaskSwitchingNetwork(known.spec)), Bank(done.bank)
+    thetas = np.load(done.trunk.folder / "weights.npz")["thetas"]
     return {
-        "trunk": flat(done.trunk.folder / "weights.npz"),
-        "bank": Bank(done.bank).means.ravel(),
-        "ttnet": flat(ttnet.folder / "ttnet.npz"),
-        "fit": flat(fit.folder / "weights.npz"),
+        "trunk": change(untrained, done.trunk.folder / "weights.npz"),
+        "bank": (bank.means - bank.masks * thetas).ravel(),
+        "ttnet": change(np.load(ttnet.folder / "ttnet@0.npz"), ttnet.folder / "ttnet.npz"),
+        "fit": change(np.load(start.folder / "weights.npz"), fit.folder / "weights.npz"),
     }
 
 
 def the_papers_networks(data, out):
     from tests.full.conftest import train_full_bank
     from tests.switching import train_with_batch_norm
+    from ttn_keras.models.switching.network import SwitchingNetwork
+    from ttn_keras.models.weights import read_weights
     from ttn_keras.training.full.bank import FullBank
     from ttn_keras.training.full.meta import train_chunked_ttnet
 
@@ -53,18 +62,25 @@ def the_papers_networks(data, out):
         "bank.batch_size=3",
         "ttnet.batch_size=1",
         "ttnet.epochs=1",
+        "ttnet.snapshots=1",
     )
     done = train_full_bank(data, f"{out}/full", "smoke", ["autoencoding", "reshading"], *few)
     votes = [[3.0, 1.0], [2.0, 3.0]]
     ttnet = done.cache.run(
         "ttnet", train_chunked_ttnet, done.known, done.bank, votes, done.plan.ttnet, 0
     )
-    members = FullBank(done.bank).members[0]
+    bank, tsn = FullBank(done.bank), train_with_batch_norm(data, f"{out}/tsn").folder
+    untrained = read_weights(SwitchingNetwork(SwitchingNetwork.load(tsn).spec))
     return {
-        "full bank": members.span(0, slice(0, *members.shape)),
-        "full ttnet": flat(ttnet.folder / "ttnet.npz"),
+        "full bank": np.concatenate(
+            [
+                bank.members[0].span(0, span) - bank.starts[part]
+                for part, span in bank.spans("autoencoding").items()
+            ]
+        ),
+        "full ttnet": change(np.load(ttnet.folder / "ttnet@0.npz"), ttnet.folder / "ttnet.npz"),
         # A bias before a norm has only rounding noise for a gradient, and Adam magnifies that.
-        "switching": flat(train_with_batch_norm(data, f"{out}/tsn").folder / "weights.npz", "bias"),
+        "switching": change(untrained, tsn / "weights.npz", without="bias"),
     }
 
 

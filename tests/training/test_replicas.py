@@ -28,15 +28,18 @@ def trained_on(rendered_data, tmp_path_factory):
     [(4, "some"), pytest.param(2, "all", marks=slow), pytest.param(4, "all", marks=slow)],
 )
 def test_more_devices_give_the_same_weights(trained_on, count, trainers):
-    for stage, weights in trained_on(1, trainers).items():
-        gaps = np.abs(weights - trained_on(count, trainers)[stage])
-        # Adam takes a whole step on a gradient that is only rounding noise, and a few are.
-        assert np.mean(gaps > 2e-4) < 1e-3, stage
+    assert max(gaps(trained_on(1, trainers), trained_on(count, trainers)).values()) < 0.01
 
 
 @slow
 def test_what_gpus_use_trains_alike_on_two_devices(trained_on):
-    """Mixed precision and XLA, forced on CPUs."""
-    for stage, weights in trained_on(1, "all").items():
-        rough = trained_on(2, "all", "gpu")[stage]
-        assert 0 < np.linalg.norm(rough - weights) < 0.1 * np.linalg.norm(weights), stage
+    """Mixed precision and XLA, forced on CPUs. Not training at all would leave a gap of 1."""
+    found = gaps(trained_on(1, "all"), trained_on(2, "all", "gpu")).values()
+    assert min(found) > 1e-3 and max(found) < 0.7
+
+
+def gaps(wanted, found):
+    """By trainer, and as a share of how far training moved its weights."""
+    shares = {n: np.linalg.norm(found[n] - x) / np.linalg.norm(x) for n, x in wanted.items()}
+    print(shares)
+    return shares

@@ -35,6 +35,8 @@ class LabelSet:
     Variant 0 is the example as it is, and the second half of the variants are mirrored.
     """
 
+    _first_inputs: np.ndarray | None = None
+
     def __init__(self, stage: Result, task: Task) -> None:
         self.task = task
         self.columns = {name: Rows(stage.folder / task.name / name) for name in COLUMNS}
@@ -45,7 +47,7 @@ class LabelSet:
 
     def __getitem__(self, selection: np.ndarray | slice) -> "LabelSet":
         subset = copy.copy(self)
-        subset.members = self.members[selection]
+        subset.members, subset._first_inputs = self.members[selection], None
         return subset
 
     @property
@@ -63,7 +65,9 @@ class LabelSet:
 
     def first_inputs(self) -> np.ndarray:
         """The input row of each example's first image, which rises through a stored set."""
-        return self.columns["inputs"][self.members][:, 0, 0]
+        if self._first_inputs is None:
+            self._first_inputs = self.columns["inputs"].parts(self.members, 0)[:, 0]
+        return self._first_inputs
 
     def cameras(self) -> list[Intrinsics]:
         stored = self.columns["cameras"][self.members].tolist()

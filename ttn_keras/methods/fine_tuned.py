@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from schemas.config import Plan, Schedule
+from schemas.config import Config, Schedule
 from ttn_keras.cache import Result
 from ttn_keras.data.budget import FEW_LABELS, folds
 from ttn_keras.data.labels import LabelSet
@@ -20,7 +20,7 @@ def _best_zero_label(shop: Workshop, task: Task) -> Result:
     return build_derived(shop, task) or rendered_or_blank(shop, task)
 
 
-def schedule_for(plan: Plan, knows_the_task: bool, labels: int, fitted: int) -> Schedule:
+def schedule_for(plan: Config, knows_the_task: bool, labels: int, fitted: int) -> Schedule:
     """Of the `labels`, those that are not held out are `fitted`."""
     few = labels <= FEW_LABELS
     if few and knows_the_task:  # so only nudge it

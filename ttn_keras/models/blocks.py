@@ -31,7 +31,14 @@ class Pointwise(keras.layers.Dense):
         return ops.reshape(outputs, (-1, *inputs.shape[1:-1], self.units))
 
 
-class SwitchedLayer(keras.layers.Layer):
+class ThetaLayer(keras.layers.Layer):
+    """A layer that is handed θ, which mixed precision must not round: bank members differ little."""
+
+    def __init__(self, name: str, dtype: str | None = None) -> None:
+        super().__init__(name=name, dtype=dtype, autocast=False)
+
+
+class SwitchedLayer(ThetaLayer):
     """A layer with one slot in θ, under its own name."""
 
     slot: Slot
@@ -69,7 +76,6 @@ class SwitchedBlock(SwitchedLayer):
         return self.norm(x if offset is None else x + offset)
 
     def switch(self, x: Tensor, theta: Parts) -> Tensor:
-        """In float32, since 1 + scale would lose a bank member's small changes in bfloat16."""
         scale, shift = ops.split(ops.cast(theta[self.name], "float32")[:, None], 2, axis=2)
         x = ops.leaky_relu(ops.cast(x, "float32") * (1 + scale) + shift, 0.01)
         return ops.cast(x, self.compute_dtype)
@@ -84,14 +90,14 @@ class Adapter(SwitchedLayer):
         self.down = Pointwise(rank, use_bias=False, name="down")
 
     def call(self, x: Tensor, theta: Parts) -> Tensor:
-        return x + _per_example_product(self.down(x), theta[self.name])
+        return x + ops.cast(_per_example_product(self.down(x), theta[self.name]), x.dtype)
 
 
 class Head(SwitchedLayer):
     """The last linear layer, whose weights and bias are all in θ."""
 
     def __init__(self, kind: Kind, width: int, channels: int) -> None:
-        super().__init__(name=f"{kind.value}_head", dtype="float32")
+        super().__init__(name=f"{kind.value}_head")
         self.slot = Slot(name=self.name, role="head", shape=(width + 1, channels), kinds=(kind,))
 
     def call(self, x: Tensor, weights: Tensor, *, channels: int) -> tuple[Tensor, Tensor]:
@@ -105,5 +111,6 @@ class Head(SwitchedLayer):
 
 def _per_example_product(maps: Tensor, matrices: Tensor) -> Tensor:
     _, height, width, channels = maps.shape
-    product = ops.matmul(ops.reshape(maps, (-1, height * width, channels)), matrices)
+    rows = ops.cast(ops.reshape(maps, (-1, height * width, channels)), matrices.dtype)
+    product = ops.matmul(rows, matrices)
     return ops.reshape(product, (-1, height, width, matrices.shape[-1]))

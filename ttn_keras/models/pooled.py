@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from ttn_keras.models.blocks import SwitchedBlock, grid_coordinates, with_coordinates
+from ttn_keras.models.blocks import SwitchedBlock, ThetaLayer, grid_coordinates, with_coordinates
 from ttn_keras.models.task_vector import Parts
 from ttn_keras.tasks.task import Kind
 from ttn_keras.tasks.tensors import Tensor
@@ -16,7 +16,7 @@ _PREFERENCE_FOR_NEAR = 4.0  # settles matches on bare walls
 _APPEARANCE_GAIN = 0.3  # the flow should lead, or the pose is learnt by heart from the look
 
 
-class Pooling(keras.layers.Layer):
+class Pooling(ThetaLayer):
     """Averages a map down to a coarse grid, which keeps where things are, then two dense layers."""
 
     def __init__(self, kind: Kind, width: int) -> None:

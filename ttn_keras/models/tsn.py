@@ -17,6 +17,7 @@ from ttn_keras.models.blocks import (
     Pointwise,
     SwitchedBlock,
     SwitchedLayer,
+    ThetaLayer,
     grid_coordinates,
     with_coordinates,
 )
@@ -76,7 +77,7 @@ class Prediction(NamedTuple):
         return ops.exp(-ops.mean(doubt, axis=tuple(range(1, len(doubt.shape)))))
 
 
-class _FirstLevel(keras.layers.Layer):
+class _FirstLevel(ThetaLayer):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(name="level0")
         width = settings.widths[0]
@@ -90,7 +91,7 @@ class _FirstLevel(keras.layers.Layer):
         return self.tap.switch(_for_each_task(self.tap.shared(tap, offset), tasks), theta)
 
 
-class _Level(keras.layers.Layer):
+class _Level(ThetaLayer):
     """Brings the decoder's map to the next tap's size and merges that tap in."""
 
     def __init__(self, settings: ModelSettings, level: int, kinds: tuple[Kind, ...]) -> None:

@@ -10,11 +10,10 @@ from schemas.study import AutoencoderSettings
 from ttn_keras.cache import Output, Result
 from ttn_keras.data.examples import Batch
 from ttn_keras.models.saved import TaskModel, read_info, save_arrays
-from ttn_keras.progress import progress
 from ttn_keras.studies.spaces import open_thetas
 from ttn_keras.tasks.tensors import Tensor
 from ttn_keras.training.devices import strategy, trains
-from ttn_keras.training.summaries import Curves
+from ttn_keras.training.loop import Loop, generator
 from ttn_keras.training.trainer import Trainer, learning_rate
 
 
@@ -27,7 +26,7 @@ def encode_tasks(
     "unexplained" has the share of each θ's squared distance from the centre that its code loses.
     A value that a task does not use counts as the centre's.
     """
-    members, rng = open_thetas(read_info(models[0].folder).spec, bank), np.random.default_rng(seed)
+    members = open_thetas(read_info(models[0].folder).spec, bank)
     masks, size = members.masks, members.masks.shape[1]
     centre = (masks * members.means).sum(axis=0) / np.maximum(masks.sum(axis=0), 1)
     unit = float(np.sqrt(np.mean(np.square(masks * (members.means - centre))))) + 1e-9
@@ -42,11 +41,11 @@ def encode_tasks(
 
     weights = encoder.trainable_weights + decoder.trainable_weights
     trainer = Trainer(losses, weights, keras.optimizers.Adam)
-    with Curves(out.logs, settings.steps) as curves:
-        for step in progress(range(settings.steps), "Training the autoencoder"):
-            x = masks * (members.sample(settings.members_per_task, rng) - centre) / unit
-            rate = learning_rate(settings.learning_rate, step, settings.steps)
-            curves.add(trainer.step("the autoencoder", {"x": x.reshape(-1, size)}, rate))
+    for step in (loop := Loop(out, "Training the autoencoder", settings.steps, trainer.state)):
+        drawn = members.sample(settings.members_per_task, generator(seed, step))
+        batch = {"x": (masks * (drawn - centre) / unit).reshape(-1, size)}
+        rate = learning_rate(settings.learning_rate, step, settings.steps)
+        loop.curves.add(trainer.step("the autoencoder", batch, rate))
 
     regressed = (members.vector(TaskModel.load(model.folder)) for model in models)
     thetas, used = np.stack([*zip(members.means, masks, strict=True), *regressed], axis=1)

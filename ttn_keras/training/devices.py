@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Concatenate
 
+import numpy as np
 import tensorflow as tf
 from absl import logging
 
@@ -25,6 +26,14 @@ def strategy() -> tf.distribute.Strategy:
     return tf.distribute.MirroredStrategy([device.name for device in devices])
 
 
+def all_agree(digest: bytes) -> bool:
+    """Waits for every replica, and tells each whether they all gave these bytes."""
+    own = np.frombuffer(digest, np.uint8).astype(np.float32)
+    each = strategy().run(lambda: tf.constant([own, own**2]))
+    total, squares = strategy().reduce("sum", each, axis=None).numpy().astype(int)
+    return bool((total**2 == strategy().num_replicas_in_sync * squares).all())  # no variance
+
+
 def trains(
     stage: Callable[Concatenate[Output, Arguments], None],
 ) -> Callable[Concatenate[Output, Arguments], None]:
@@ -35,7 +44,7 @@ def trains(
         logging.info("Training on %d replicas", strategy().num_replicas_in_sync)
         stage(out, *args, **kwargs)
         if team().size > 1:  # so that the chief cannot finish a stage that another has not begun
-            strategy().reduce("sum", strategy().run(lambda: tf.ones(())), axis=None).numpy()
+            all_agree(b"done")
 
     setattr(together, TRAINS, True)
     return together

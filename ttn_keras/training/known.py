@@ -1,5 +1,6 @@
 """The known tasks' examples, which are all that the trunk, the bank and TTNet learn from."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,11 +29,16 @@ class KnownTasks:
 
     def examples(self, name: str, held_out: bool = False) -> Examples:
         """A task's training examples, or its validation ones."""
-        task = self.spec.task(name)
-        labels = LabelSet(self.labels, task)
-        return Examples(
-            Inputs(self.inputs[task.view.name].folder), labels[labels.is_val == held_out]
-        )
+        if (name, held_out) not in self._opened:
+            labels = LabelSet(self.labels, task := self.spec.task(name))
+            inputs = Inputs(self.inputs[task.view.name].folder)
+            self._opened[name, held_out] = Examples(inputs, labels[labels.is_val == held_out])
+        return self._opened[name, held_out]
+
+    @functools.cached_property
+    def _opened(self) -> dict[tuple[str, bool], Examples]:
+        """Each holds an index of its photos, which generated tasks share with their parents."""
+        return {}
 
     def groups(self) -> dict[tuple[str, ...], Stream]:
         """Every task's training examples. Per-pixel tasks on the same photos come together."""

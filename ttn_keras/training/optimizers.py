@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from ttn_keras.models import precision
 from ttn_keras.tasks.tensors import Tensor
 
 _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
@@ -65,17 +66,20 @@ class Muon(Adam):
 
 def orthogonalise(kernel: Tensor) -> Tensor:
     """Pushes every singular value towards one, then scales to the size of an Adam update."""
-    x = tf.reshape(kernel, (-1, kernel.shape[-1]))
+    # The steps magnify rounding 500 times, and GPUs round float32's products to TF32.
+    x = tf.cast(
+        tf.reshape(kernel, (-1, kernel.shape[-1])), "float64" if precision.has_gpu() else "float32"
+    )
     tall = x.shape[0] >= x.shape[1]
     # Each step multiplies x by a polynomial in its small Gram matrix, so only that is iterated.
     gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
-    squared_norm, identity = tf.reduce_sum(x * x) + 1e-18, tf.eye(gram.shape[0])
+    squared_norm, identity = tf.reduce_sum(x * x) + 1e-18, tf.eye(gram.shape[0], dtype=x.dtype)
     gram, (a, b, c) = gram / squared_norm, _NEWTON_SCHULZ
     product = identity * tf.math.rsqrt(squared_norm) * _ADAM_UPDATE_SIZE * math.sqrt(max(x.shape))
     for _ in range(_NEWTON_SCHULZ_STEPS):
         factor = a * identity + gram @ (b * identity + c * gram)
         product, gram = product @ factor, factor @ gram @ factor
-    return tf.reshape(x @ product if tall else product @ x, kernel.shape)
+    return tf.cast(tf.reshape(x @ product if tall else product @ x, kernel.shape), kernel.dtype)
 
 
 class BranchAdam(Adam):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ttn_keras.errors import FileError, InputError
+from ttn_keras.errors import FileError, InputError, UnreachableError
 
 
 class Damage:
@@ -22,6 +22,8 @@ class Damage:
         """Notes a `FileError` in the block against this sample, and goes on after the block."""
         try:
             yield
+        except UnreachableError:
+            raise
         except FileError as error:
             self.causes[error.file] = error.cause
             self.ids.add(id_)

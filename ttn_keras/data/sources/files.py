@@ -1,5 +1,6 @@
 """Reading users' images and arrays. Whatever is wrong with a file is a `FileError`."""
 
+import errno
 import io
 import json
 import math
@@ -16,7 +17,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 from schemas.tasks import MOST_CLASSES
 from ttn_keras.data.sources.listing import entries as entries
 from ttn_keras.data.sources.listing import names_under
-from ttn_keras.errors import FileError, InputError
+from ttn_keras.errors import FileError, InputError, UnreachableError
 from ttn_keras.sheet import read_text as read_text
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -27,6 +28,8 @@ SHORTEST_SIDE = 8  # as schemas/record.pbtxt demands
 MEDIAN_DEPTHS = 0.05, 200.0  # what schemas/record.pbtxt lets through
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
 _PNG_TAG_CHUNKS = b"eXIf", b"tEXt", b"zTXt", b"iTXt"
+_PASSING_ERRNOS = errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN, errno.EMFILE
+_PASSING_IN_TENSORFLOW = "AbortedError", "DeadlineExceededError", "UnavailableError"
 
 
 class _Stat(Protocol):
@@ -63,7 +66,14 @@ def blaming(path: object, what: str) -> Iterator[None]:
         raise FileError(path, f"cannot be read as {what} (not an image)") from error
     except Exception as error:  # decoders raise nearly every kind of error on damaged bytes
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise FileError(path, f"cannot be read as {what} ({cause.splitlines()[0]:.200})") from error
+        kind = UnreachableError if _may_pass(error) else FileError
+        raise kind(path, f"cannot be read as {what} ({cause.splitlines()[0]:.200})") from error
+
+
+def _may_pass(error: Exception) -> bool:
+    """TensorFlow's file systems raise errors of their own, which only their names tell apart."""
+    passing_number = isinstance(error, OSError) and error.errno in _PASSING_ERRNOS
+    return passing_number or type(error).__name__ in _PASSING_IN_TENSORFLOW
 
 
 def read_bytes(path: File) -> bytes:

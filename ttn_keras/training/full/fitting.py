@@ -75,8 +75,10 @@ class Slope:
     """A task's mean loss with the weights θ, and its gradient there."""
 
     def __init__(self, spec: NetworkSpec) -> None:
-        self._network = TaskNetwork(spec)
-        self._traced = tf.function(self._slope, autograph=False)
+        fast_math = spec.settings.fast_math
+        with training_precision(fast_math):
+            self._network = TaskNetwork(spec)
+        self._traced = tf.function(self._slope, autograph=False, jit_compile=compiles(fast_math))
 
     def __call__(self, task: str, batch: Batch, theta: np.ndarray) -> tuple[float, np.ndarray]:
         loss, gradient = self._traced(task, *tf.nest.map_structure(tf.constant, (batch, theta)))
