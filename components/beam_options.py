@@ -32,7 +32,7 @@ def beam_options(settings: BeamSettings, jobs: int, processes: bool = False) -> 
         known = options.get_all_options()
     except SystemExit:  # argparse's way to complain
         raise InputError(f"beam.args: Beam cannot read {' '.join(settings.args)}") from None
-    # Beam would drop a misspelt option, and perhaps start a cluster of its own. Some go by other names.
+    # Beam would drop a misspelt option, and perhaps start a cluster of its own.
     for name in (a[2:].partition("=")[0] for a in settings.args if a.startswith("--")):
         if name not in known and name in options.get_all_options(retain_unknown_options=True):
             raise InputError(f"beam.args: Beam has no option --{name}")

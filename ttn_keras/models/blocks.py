@@ -32,7 +32,7 @@ class Pointwise(keras.layers.Dense):
 
 
 class ThetaLayer(keras.layers.Layer):
-    """A layer that is handed θ, which mixed precision must not round: bank members differ little."""
+    """Is handed θ, which mixed precision must not round, since bank members differ little."""
 
     def __init__(self, name: str, dtype: str | None = None) -> None:
         super().__init__(name=name, dtype=dtype, autocast=False)
