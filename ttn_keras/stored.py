@@ -73,10 +73,14 @@ def write_document(path: epath.Path, document: BaseModel) -> None:
 
 
 def read_document(path: epath.Path, schema: type[Document]) -> Document:
+    return parse_document(path.read_bytes(), schema, path)
+
+
+def parse_document(text: str | bytes, schema: type[Document], path: epath.Path) -> Document:
     """Reads what `write_document` wrote, refusing a format newer than the schema's own."""
     supported = schema.model_fields["format"].default
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(text)
         if (found := content["format"]) <= supported:
             return schema.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:

@@ -1,9 +1,13 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from benchmarks.ingest_scale import write_folder
+from tests.runs import BIN
 
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "ingest_scale.py"
 
@@ -16,3 +20,18 @@ def test_memory_stays_flat_from_2000_to_20000_images():
     # The 18,000 further records hold 720 MB. Only the index of their files may stay in memory.
     for step in ("ingest", "statistics"):
         assert large[step]["peak_mb"] - small[step]["peak_mb"] < 150, step
+
+
+@pytest.mark.slow
+def test_a_whole_runs_memory_stays_flat_at_ten_times_the_images_and_members(tmp_path):
+    peaks = []
+    for images in 800, 8000:
+        write_folder(data := tmp_path / f"data{images}", images)
+        run = ["pipeline", "run", "--data", data, "--preset", "smoke", "--out", data / "out"]
+        run += ["--known", "autoencoding,edge_texture", "--targets", "normal"]
+        run += ["--set", "methods=supervised", "--set", f"bank.members={images}"]
+        _, status, usage = os.wait4(subprocess.Popen([BIN / "ttn", *run]).pid, 0)
+        assert status == 0
+        peaks.append(usage.ru_maxrss / 1000)
+    print("Peak MB:", peaks)
+    assert peaks[1] - peaks[0] < 150  # the further records hold 290 MB

@@ -4,12 +4,14 @@ import itertools
 
 import numpy as np
 import pytest
+from etils import epath
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from schemas.config import Schedule, TrunkSettings, TTNetSettings
 from tests.stages import BANK
-from ttn_keras.cache import StageCache
+from ttn_keras.cache import Output, StageCache
 from ttn_keras.data.examples import JointExamples, shuffled_batch
+from ttn_keras.errors import InputError
 from ttn_keras.methods.blends import blend_model
 from ttn_keras.training.bank import fit_bank
 from ttn_keras.training.fine_tuning import fit_model
@@ -92,3 +94,9 @@ def test_a_joint_batch_has_each_photos_own_labels_where_there_are_any(trained):
     halved = batch["images"][0]["image"].reshape(8, 16, 2, 16, 2, 3).mean(axis=(2, 4)) / 255
     assert np.abs(halved - batch["labels"][0])[1:].mean() < 0.02
     assert list(trained.known.groups()) == [("autoencoding", "reshading"), ("vanishing_point",)]
+
+
+def test_a_newer_checkpoint_is_refused(tmp_path):
+    np.savez(tmp_path / "loop.npz", place='{"format": 2}')
+    with pytest.raises(InputError, match="upgrade ttn"):
+        list(Loop(Output(*[epath.Path(tmp_path)] * 3), "", 1, []))

@@ -1,6 +1,5 @@
 """A training loop's steps, with its progress bar, its curves and its checkpoint."""
 
-import json
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -8,17 +7,23 @@ from collections.abc import Iterator, Sequence
 import keras
 import numpy as np
 from absl import logging
-from pydantic import PositiveFloat, TypeAdapter, ValidationError
+from pydantic import BaseModel, PositiveFloat, TypeAdapter, ValidationError
 
 from ttn_keras.cache import Output
 from ttn_keras.errors import InputError
 from ttn_keras.models.saved import load_arrays, save_arrays
 from ttn_keras.progress import progress
-from ttn_keras.stored import atomically
+from ttn_keras.stored import atomically, parse_document
 from ttn_keras.team import team
 from ttn_keras.training.summaries import Curves
 
 _INTERVAL = "TTN_CHECKPOINT_SECONDS"
+
+
+class _Place(BaseModel):
+    format: int = 1
+    step: int
+    curves: list
 
 
 def _checkpoint_seconds() -> float:
@@ -30,8 +35,6 @@ def _checkpoint_seconds() -> float:
 
 class Loop:
     """Yields the steps that are left. What a step does must follow from its number and `state`.
-
-    A checkpoint needs no format version, since only the code that wrote it can find it.
 
     Args:
         name: Tells a stage's loops apart.
@@ -63,18 +66,20 @@ class Loop:
     def _save(self, step: int) -> None:
         if self._file and not team().following:
             arrays = {str(index): variable.numpy() for index, variable in enumerate(self._state)}
+            place = _Place(step=step, curves=self.curves.state).model_dump_json()
             with atomically(self._file) as draft:
-                save_arrays(draft, arrays | {"step": step, "curves": json.dumps(self.curves.state)})
+                save_arrays(draft, arrays | {"place": place})
 
     def _restore(self) -> int:
         if not (self._file and self._file.exists()):
             return 0
         arrays = load_arrays(self._file)
+        place = parse_document(str(arrays["place"]), _Place, self._file)
         for index, variable in enumerate(self._state):
             variable.assign(arrays[str(index)])
-        self.curves.restore(json.loads(str(arrays["curves"])))
-        logging.info("%s: resuming at step %d", self._title, arrays["step"])
-        return int(arrays["step"])
+        self.curves.restore(place.curves)
+        logging.info("%s: resuming at step %d", self._title, place.step)
+        return place.step
 
 
 def generator(*seeds: int) -> np.random.Generator:
