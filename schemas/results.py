@@ -23,6 +23,14 @@ class Evidence(BaseModel):
     def beats_mean_label(self) -> bool:
         return self.error < self.mean_label_error and self.p_value < 0.05
 
+    @property
+    def in_words(self) -> str:
+        by_chance = self.error < self.mean_label_error and not self.beats_mean_label
+        return (
+            f"error {self.error:.3g} against the mean label's {self.mean_label_error:.3g} "
+            f"on {self.source} ({self.examples})" + ", a lead that could be chance" * by_chance
+        )
+
 
 class Row(BaseModel):
     task: str
@@ -35,6 +43,12 @@ class Row(BaseModel):
     spread: Metrics = {}
     given_away_by: list[str] = []
     note: str = ""
+    split: str = "test"  # or another that `ttn evaluate` was given, or "all"
+
+    @property
+    def scored_on(self) -> str:
+        kind = "examples of all splits" if self.split == "all" else f"{self.split} examples"
+        return f"{self.examples} {kind}"
 
     def figure(self, metric: str) -> float | None:
         value = self.metrics.get(metric)
@@ -54,6 +68,7 @@ class Decision(BaseModel):
     served: bool
     reason: str
     evidence: Evidence | None = None
+    judged_on: str = ""  # the origin of the labels behind `evidence`
     kept_version: int | None = None  # the served version that it was worse than, which stays
 
     @property

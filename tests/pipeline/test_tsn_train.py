@@ -92,7 +92,7 @@ def test_an_unchanged_rerun_redoes_nothing(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("task", "reason"),
-    [("segment_semantic", "beats the mean label on 0%"), ("normal", "against version 1's")],
+    [("segment_semantic", "beats the mean label on 0%"), ("normal", "version 1 also serves")],
 )
 def test_a_model_that_learnt_nothing_or_less_is_not_pushed(run, tmp_path, task, reason):
     results, summary = run_again(run, tmp_path, f"targets={task}", "tsn.training.steps_per_task=1")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.cli import main
+from schemas.config import IngestSettings
 from schemas.results import Results
 from schemas.tasks import TaskFacts
 from tests.data.plain import opened, write
@@ -11,6 +12,7 @@ from ttn_keras.data.sources.detect import open_source
 from ttn_keras.errors import InputError
 from ttn_keras.report import evaluating
 from ttn_keras.report.evaluating import evaluate_models
+from ttn_keras.report.table import format_results
 from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.task import Kind
 
@@ -35,13 +37,14 @@ def models(**predictors):
             method="supervised",
             target_labels=1,
             data_id="",
+            given_away_by=["depth_euclidean"],
             predict=lambda photos, predict=predict: (predict(photos[0]), None),
         )
         for name, predict in predictors.items()
     }
 
 
-ONE_METRE_AWAY = models(depth_zbuffer=lambda photo: np.ones((32, 32, 1), np.float32))
+ONE_METRE_AWAY = models(depth_zbuffer=lambda photo: np.ones((*photo.shape[:2], 1), np.float32))
 
 
 def write_video(folder):
@@ -86,6 +89,31 @@ def test_every_frame_of_a_new_video_is_scored(tmp_path):
     model, control = evaluate_models(ONE_METRE_AWAY, opened(write_video(tmp_path))).results.rows
     assert model.examples == control.target_labels == 12
     assert model.metrics["abs_rel"] == 0.5 and "flatters" in model.note
+
+
+@pytest.mark.parametrize(
+    ("split", "words"), [("all", "12 examples of all splits"), ("train", " train examples")]
+)
+def test_the_table_names_the_split_and_what_gives_the_labels_away(tmp_path, split, words):
+    source = opened(write_video(tmp_path))
+    table = format_results(evaluate_models(ONE_METRE_AWAY, source, split).results)
+    assert words in table and "test examples" not in table
+    assert "give this one away: depth_euclidean" in table
+
+
+def test_photos_are_shrunk_to_the_configured_side(tmp_path):
+    sizes = set()
+
+    def predict(photo):
+        sizes.add(photo.shape[:2])
+        return np.ones((*photo.shape[:2], 1), np.float32)
+
+    for n in range(3):
+        photo, depth = np.tile(PHOTO, (2, 2, 1)), np.tile(DEPTH, (2, 2))
+        write(tmp_path, {f"rgb/{n}.png": photo, f"depth/{n}.png": depth})
+    ingest = IngestSettings(max_side=48)
+    evaluate_models(models(depth_zbuffer=predict), opened(tmp_path), "all", ingest)
+    assert sizes == {(48, 48)}
 
 
 def test_only_the_tasks_that_the_data_labels_are_scored(tmp_path):

@@ -143,6 +143,15 @@ def test_only_this_runs_curves_are_drawn(tmp_path):
     assert legends == {"good": ["derived"], "Trunk": ["plain"], "derived": ["fit"]}
 
 
+def test_the_curves_of_this_runs_whole_members_are_drawn(tmp_path):
+    logs = epath.Path(tmp_path)
+    for name in "normal", "dropped":
+        with Curves(logs / "members" / name, 1) as curves:
+            curves.add({f"bank/{name}": 1.0})
+    (chart,) = training_charts(logs, Results(served={}, rows=[]), ["normal"])
+    assert (chart.title, list(chart.legend)) == ("Bank", ["normal"])
+
+
 def test_the_table_says_which_version_stays(tmp_path):
     table = format_results(write_run(tmp_path, {"kept": TARGETS["kept"]}))
     assert "Not pushed, so version 2 stays: derived" in table and "(served)" not in table

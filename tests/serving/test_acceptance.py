@@ -12,6 +12,7 @@ from ttn_keras.data.inputs import Inputs
 from ttn_keras.errors import InputError
 from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.serving.acceptance import Verdict, choose_model
+from ttn_keras.serving.fitted import OWN, ROOMS
 from ttn_keras.training import prediction
 from ttn_keras.training.prediction import gather_evidence
 
@@ -42,6 +43,12 @@ def test_the_first_model_that_the_budget_allows_is_served(tmp_path, budget, expe
 def test_a_model_that_is_not_shown_to_beat_the_mean_label_is_not_served(tmp_path, shown):
     assert choose(tmp_path, 0, ttnet=(0, shown)) is None
     assert choose(tmp_path, 0, derived=(0, shown), rendered=(0, evidence(0.5))) == "rendered"
+
+
+def test_a_decision_says_whose_labels_judged(tmp_path):
+    for labels, origin in (9, OWN), (0, ROOMS):
+        choose(tmp_path, labels, model=(labels, evidence(0.5)))
+        assert Verdict.load(Result(epath.Path(tmp_path))).served.judged_on == origin
 
 
 def test_evidence_compares_with_the_mean_of_the_other_labels(trained):

@@ -1,4 +1,4 @@
-"""Photo n is filled with n and is 2 m deep, and a model looks up its answer for each photo. So a
+"""Photo n has n for red and is 2 m deep, and a model looks up its answer for each photo. So a
 model that answers 2.2 m has a relative error of 0.1."""
 
 import itertools
@@ -14,11 +14,12 @@ from tests.serving.cards import FACTS, evidence, model_card, switching_card
 from ttn_keras.cache import Result, StageCache
 from ttn_keras.data import records
 from ttn_keras.data.labels import LabelSet, prepare_labels
+from ttn_keras.errors import InputError
 from ttn_keras.serving.acceptance import Verdict
-from ttn_keras.serving.fitted import OWN, ROOMS, FittedOn, Labelled
+from ttn_keras.serving.fitted import DERIVED, OWN, ROOMS, FittedOn, Labelled
 from ttn_keras.serving.pushing import push
 from ttn_keras.serving.saving import pixels_spec, save_for_serving
-from ttn_keras.serving.succession import Served, challenge, find_served
+from ttn_keras.serving.succession import Run, Served, challenge, find_served
 from ttn_keras.tasks.registry import task_named
 from ttn_keras.tasks.sample import Sample
 
@@ -27,23 +28,27 @@ SPLITS = {"train": range(10), "val": range(10, 20), "test": range(20, 22)}
 TRAIN, EVERY = np.s_[:10], np.s_[:]
 
 
-def write_records(out):
+def write_records(out, size, blue):
     ids = {}
     for split, numbers in SPLITS.items():
-        labels = dict.fromkeys(TASKS, np.full((12, 16, 1), 2, np.float32))
+        labels = dict.fromkeys(TASKS, np.full((*size, 1), 2, np.float32))
         samples = (
-            Sample(id=str(n), image=np.full((12, 16, 3), n, np.uint8), camera=None, labels=labels)
+            Sample(str(n), np.full((*size, 3), (n, n, blue), np.uint8), labels=labels)
             for n in numbers
         )
         ids[split] = records.write_shard(records.shard_path(out.folder, split, 0, 1), samples)
     records.Manifest(ids=ids).save(out.folder)
 
 
+def labelled(folder, size=(12, 16), blue=0):
+    cache = StageCache(folder)
+    stored = cache.run("records", write_records, size, blue)
+    return Labelled(OWN, stored, cache.run("labels", prepare_labels, stored, TASKS, FACTS, 4))
+
+
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
-    cache = StageCache(tmp_path_factory.mktemp("data"))
-    stored = cache.run("records", write_records)
-    return Labelled(OWN, stored, cache.run("labels", prepare_labels, stored, TASKS, FACTS, 4))
+    return labelled(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture
@@ -79,10 +84,10 @@ class Shop:
 
     def decide(self, export, shown=None, budget=20, sources=None, tasks=(DEPTH,)):
         accepted = {"method": "m", "served": bool(export), "reason": "as found", "evidence": shown}
-        verdict = Verdict(decisions=[Decision(task=task, **accepted) for task in tasks])
+        verdict = Verdict(decisions=[Decision(task=t, judged_on=OWN, **accepted) for t in tasks])
         if served := find_served(self.serving, type(self.card), export):
-            arguments = verdict, export, served, sources or [self.own], FACTS, budget
-            verdict = Verdict.load(challenge(self.cache, *arguments))
+            run = Run(self.own.records, sources or [self.own], FACTS, budget)
+            verdict = Verdict.load(challenge(self.cache, verdict, export, served, run))
         return verdict.decisions[-1]
 
 
@@ -130,7 +135,7 @@ def test_a_model_with_more_labels_than_the_budget_gets_the_benefit_of_the_doubt(
     shop.serve(shop.export(0.1, EVERY), labels=795, error=0.3)
     kept = shop.decide(shop.export(0, EVERY), evidence(0.2))
     assert kept.kept_version == 1
-    assert "20 of which version 1 was fitted on" in kept.reason
+    assert "20 of which version 1 may be fitted on" in kept.reason
     assert "795 labels" in kept.reason
 
 
@@ -143,6 +148,43 @@ def test_rooms_can_unseat_only_a_model_that_learnt_from_rooms(shop):
     kept = shop.decide(new, budget=0, sources=[rooms])
     assert kept.kept_version == 2
     assert "rooms cannot unseat" in kept.reason
+
+
+@pytest.mark.parametrize(("change", "kept"), [({"blue": 9}, None), ({"size": (6, 8)}, 1)])
+def test_rooms_unseat_a_model_of_other_photos_but_not_of_resized_ones(shop, change, kept):
+    rooms = shop.own._replace(origin=ROOMS)
+    shop.serve(shop.export(0.3, source=labelled(shop.folder / "earlier", **change)))
+    new = shop.export(0.1, source=rooms)
+    assert shop.decide(new, budget=0, sources=[rooms]).kept_version == kept
+
+
+@pytest.mark.parametrize("change", [{"blue": 9}, {"size": (6, 8)}])
+def test_a_name_alone_never_lets_a_cards_error_replace_a_measurement(shop, change):
+    earlier, old = labelled(shop.folder / "earlier", **change), shop.export(0.9)
+    FittedOn.of([(earlier, LabelSet(earlier.labels, task_named(DEPTH)))]).save(old.folder)
+    shop.serve(old, labels=20, error=0.1)
+    assert is_untouched(shop.decide(shop.export(0.2)))
+
+
+def test_a_version_that_lists_no_photos_is_still_defended(shop):
+    (shop.serve(shop.export(0.1), labels=9) / "assets.extra/fitted_on.json").unlink()
+    assert "0.2 against version 1's 0.1 " in shop.decide(shop.export(0.2)).reason
+    assert is_untouched(shop.decide(shop.export(0.05)))
+    rooms = shop.own._replace(origin=ROOMS)
+    assert shop.decide(shop.export(0.05, source=rooms), sources=[rooms]).kept_version == 1
+
+
+def test_a_newer_list_of_photos_is_refused(shop):
+    (shop.serve(shop.export(0.1)) / "assets.extra/fitted_on.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="format 2 is newer"):
+        shop.decide(shop.export(0.5))
+
+
+def test_derived_labels_cannot_hold_back_a_model_with_more_labels_of_yours(shop):
+    derived = shop.own._replace(origin=DERIVED)
+    shop.serve(shop.export(0.1, source=derived))
+    assert is_untouched(shop.decide(shop.export(0.2), sources=[derived]))
+    assert shop.decide(shop.export(0.2, source=derived), sources=[derived]).kept_version == 1
 
 
 def test_a_run_that_accepts_nothing_leaves_the_version_in_service(shop):
@@ -182,6 +224,14 @@ def test_a_switching_network_is_judged_over_all_its_tasks(shop):
     assert kept.kept_version == 1
     assert kept.reason.startswith("error 0.08 against version 1's 0.1 ")
     assert kept.reason.endswith("over all tasks the new errors are 20.0% higher")
+
+
+@pytest.mark.parametrize("served", [TASKS, [DISTANCE]])
+def test_a_switching_network_that_lacks_a_served_task_is_held_back(shop, served):
+    shop.serve(shop.export(dict.fromkeys(served, 0.3)), switching_card("a", served))
+    kept = shop.decide(shop.export({DEPTH: 0.1}))
+    assert kept.kept_version == 1
+    assert f"also serves {DISTANCE}" in kept.reason and "push anyway" in kept.reason
 
 
 def test_the_mean_label_stands_in_for_a_task_that_the_served_network_lacks(shop):

@@ -9,7 +9,7 @@ import numpy as np
 from etils import epath
 from pydantic import BaseModel
 
-from schemas.results import Evidence
+from schemas.results import Evidence, LeftOut
 from ttn_keras.models.tsn import NetworkSpec
 from ttn_keras.models.weights import Weights
 from ttn_keras.stored import read_document, write_document
@@ -37,6 +37,21 @@ class ModelInfo(BaseModel, frozen=True):
     data_id: str = ""
     has_confidence: bool = False
     note: str = ""
+    # The rest is for its card, and is filled in when it leaves the cache.
+    method: str = ""
+    written_by_run: bool = False  # so a later run may remove it
+    rendered_data: bool = False
+    known_tasks: list[str] = []
+    carried_known: list[str] = []
+    given_away_by: list[str] = []
+    read_through_known: int = 0
+    gamma: str = ""
+    leave_one_out: list[LeftOut] = []
+
+    @property
+    def labels_read(self) -> int:
+        """Its target labels, counting those that its known tasks were made from."""
+        return max(self.target_labels, self.read_through_known)
 
 
 @dataclass(frozen=True)

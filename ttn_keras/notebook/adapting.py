@@ -120,7 +120,8 @@ def _first_model(name: str, config: Config, earlier: TaskModel | None) -> TaskMo
     facts = earlier.info.spec.tasks if earlier else TaskFacts()
     own = load_python_tasks(config.tasks)
     if earlier and earlier.info.task == name and own in ({}, {name: facts.own.get(name)}):
-        return earlier.described(data_id="")
+        rooms = earlier.info.taught_by_rooms or earlier.info.rendered_data
+        return earlier.described(data_id="", rendered_data=False, taught_by_rooms=rooms)
     facts = facts.model_copy(update={"own": facts.own | own})
     if name not in (tasks := all_tasks(facts)):
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 from etils import epath
 from PIL import Image
 
-from schemas.results import Evidence, ModelCard
+from schemas.results import Evidence
 from schemas.tasks import OwnTask
 from ttn_keras.errors import InputError
 from ttn_keras.notebook.photos import AnyPhoto, as_photo
@@ -105,6 +105,7 @@ class Model:
 
     def export(self, folder: epath.PathLike) -> epath.Path:
         """Adds a SavedModel to `folder` as its next version, if the evidence supports it."""
+        from ttn_keras.serving.cards import model_card
         from ttn_keras.serving.export import export_saved_model
 
         stored, evidence = self.stored, self.evidence
@@ -113,38 +114,14 @@ class Model:
                 f"{self.task.name} is not exported: {_in_words(evidence)}. "
                 "More labels may help; `save` keeps any model"
             )
+        digest = hashlib.sha256()
+        for _, array in sorted(stored.arrays.items()):
+            digest.update(array.tobytes())
+        card = model_card(stored.info, evidence, digest.hexdigest())
         with tempfile.TemporaryDirectory() as scratch:
             export_saved_model(stored, epath.Path(scratch))
-            return push(epath.Path(scratch), self._card(evidence), epath.Path(folder))
-
-    def _card(self, evidence: Evidence) -> ModelCard:
-        info, digest = self.stored.info, hashlib.sha256()
-        for _, array in sorted(self.stored.arrays.items()):
-            digest.update(array.tobytes())
-        return ModelCard(
-            task=info.task,
-            unit=self.task.unit,
-            task_facts=info.spec.tasks,
-            method=self._loaded.method,
-            target_labels=info.target_labels,
-            evidence=evidence,
-            ttnet_leave_one_out=[],
-            gamma="",
-            known_tasks=[],
-            given_away_by=[],
-            note=info.note,
-            limits=["It is for scenes and cameras like those of its training photos."],
-            model_id=digest.hexdigest(),
-            data_id=info.data_id,
-        )
+            return push(epath.Path(scratch), card, epath.Path(folder))
 
 
 def _in_words(evidence: Evidence | None) -> str:
-    if evidence is None:
-        return "no held-out evidence"
-    leads = evidence.error < evidence.mean_label_error
-    return (
-        f"error {evidence.error:.3g} against the mean label's {evidence.mean_label_error:.3g} "
-        f"on {evidence.source} ({evidence.examples})"
-        + (", a lead that could be chance" if leads and not evidence.beats_mean_label else "")
-    )
+    return evidence.in_words if evidence else "no held-out evidence"

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import matplotlib
@@ -42,8 +42,9 @@ class Chart:
     legend: dict[str, str]
 
 
-def training_charts(logs: epath.Path, results: Results) -> list[Chart]:
-    return [_chart(title, curves) for title, curves in _groups(logs, results) if curves]
+def training_charts(logs: epath.Path, results: Results, members: Sequence[str] = ()) -> list[Chart]:
+    """`members` are the known tasks whose bank members are stages of their own."""
+    return [_chart(title, curves) for title, curves in _groups(logs, results, members) if curves]
 
 
 def read_curves(folder: epath.Path) -> dict[str, Curve]:
@@ -59,11 +60,15 @@ def read_curves(folder: epath.Path) -> dict[str, Curve]:
     return dict(sorted(curves.items()))
 
 
-def _groups(logs: epath.Path, results: Results) -> Iterator[tuple[str, dict[str, Curve]]]:
+def _groups(
+    logs: epath.Path, results: Results, members: Sequence[str]
+) -> Iterator[tuple[str, dict[str, Curve]]]:
     """Only this run's stages, since an earlier run in the same folder may have left others."""
     for task, rows in results.rows_by_task().items():
         fits = {row.method: read_curves(logs / row.method / task).values() for row in rows}
         yield task, {method: curve for method, curves in fits.items() for curve in curves}
+    fits = {name: read_curves(logs / "members" / name).values() for name in members}
+    yield "Bank", {name: curve for name, curves in fits.items() for curve in curves}
     switching = {f"tsn/{row.method}/train": row.method for row in results.rows}
     for stage, title in (_SHARED_STAGES | switching).items():
         curves = read_curves(logs / stage)

@@ -53,7 +53,7 @@ def evaluate_on_folder(
     source = open_source(str(config.data), config.read, own | config.tasks)
     for note in source.notes:
         say(note)
-    results, scores = evaluate_models(models, source, split, config.ingest.max_damage)
+    results, scores = evaluate_models(models, source, split, config.ingest)
     results.evaluated = str(epath.Path(model_path).resolve())
     if out:
         write_document(out / "results.json", results)
@@ -65,7 +65,7 @@ def evaluate_models(
     models: Mapping[str, LoadedModel],
     source: Source,
     split: str | None = None,
-    max_damage: float = IngestSettings().max_damage,
+    ingest: IngestSettings | None = None,
 ) -> Evaluation:
     """Scores those of the tasks that the data labels.
 
@@ -75,7 +75,7 @@ def evaluate_models(
     for name, model in models.items():
         has_test = source.names_its_test_split or model.data_id == source.cache_key
         chosen = split or ("test" if has_test else "all")
-        trial = _Trial(model, source, chosen, damage, max_damage)
+        trial = _Trial(model, source, chosen, damage, ingest or IngestSettings())
         if obstacle := trial.obstacle():
             obstacles.append(obstacle)
         else:
@@ -100,10 +100,10 @@ class _Trial:
     """One model on one split."""
 
     def __init__(
-        self, model: LoadedModel, source: Source, split: str, damage: Damage, max_damage: float
+        self, model: LoadedModel, source: Source, split: str, damage: Damage, ingest: IngestSettings
     ) -> None:
         self._model, self._task, self._tasks = model, model.task, all_tasks(model.facts)
-        self._source, self._damage, self._max_damage = source, damage, max_damage
+        self._source, self._damage, self._ingest = source, damage, ingest
         self._split, self._scored = split, SPLITS if split == "all" else (split,)
         self._labelled = 0  # of the examples that were last read
 
@@ -136,14 +136,16 @@ class _Trial:
         scores = board.scores(self._read)
         note = "" if held_out else f"scored on {' + '.join(scored)}, {_FLATTERED}"
         mean_note = f"the mean of {' + '.join(averaged)}"
-        return scores, [
+        rows = [
             scored_row(task.name, name, scores, model.target_labels, note),
             scored_row(task.name, _CONTROL, scores, averaged_labels, mean_note),
         ]
+        shared = {"split": self._split, "given_away_by": list(model.given_away_by)}
+        return scores, [row.model_copy(update=shared) for row in rows]
 
     def _read(self, ids: Collection[str], fields: Sequence[str] = ()) -> Iterator[Sample]:
         for sample in self._source.read(list(ids), fields, damage=self._damage):
-            yield sample.shrunk(IngestSettings().max_side, self._tasks)
+            yield sample.shrunk(self._ingest.max_side, self._tasks)
 
     def _examples(self, splits: Sequence[str], title: str) -> Iterator[tuple[Sample, np.ndarray]]:
         ids = [id_ for split in splits for id_ in self._source.splits[split]]
@@ -155,7 +157,7 @@ class _Trial:
                 self._labelled += 1
                 yield sample, label
         total = sum(map(self._source.size, SPLITS))
-        require_little_damage(self._damage, total, self._max_damage)
+        require_little_damage(self._damage, total, self._ingest.max_damage)
         if not self._labelled:
             cause = self._damage.summary() if self._damage.causes else "the files hold none"
             raise InputError(

@@ -42,6 +42,7 @@ def write_report(
     settings = config.model_dump(
         mode="json", include=_SCORING_SETTINGS if results.evaluated else None, exclude={"facts"}
     )
+    members = (config.known or ()) if config.model.space == "full" else ()
     page = _TEMPLATES.get_template("page.html").render(
         out=str(out),
         results=results,
@@ -51,7 +52,7 @@ def write_report(
         cases={task: found.cases for task, found in (scores or {}).items()},
         gamma=gamma,
         left_out=list(left_out_means(results.leave_one_out)),
-        charts=[] if results.evaluated else training_charts(out / "tensorboard", results),
+        charts=[] if results.evaluated else training_charts(out / "tensorboard", results, members),
         settings=yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
     )
     with atomically(out / "report.html") as draft:

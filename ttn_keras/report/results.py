@@ -45,6 +45,7 @@ def collect_results(
     records: Result,
 ) -> Results:
     rows = []
+    carried = [carried_note(plan.facts.carried_known)] if plan.carry_from else []
     for task in plan.targets:
         measured = scores[task]
         for method in METHODS:
@@ -61,7 +62,7 @@ def collect_results(
         headlines={
             name: list(task_named(name, plan.facts.tasks).headline) for name in plan.targets
         },
-        notes=[*plan.facts.notes, *gamma.notes, *([carried_note(plan)] if plan.carry_from else ())],
+        notes=[*plan.facts.notes, *gamma.notes, *carried],
         damaged=Manifest.load(records.folder).damaged,
     )
 

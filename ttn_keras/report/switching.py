@@ -11,10 +11,11 @@ from ttn_keras.evaluation.switching.experiment import Experiment
 from ttn_keras.evaluation.switching.scoring import MEAN_LABEL
 from ttn_keras.models.switching.network import SwitchingNetwork
 from ttn_keras.report.page import write_report
+from ttn_keras.report.results import scored_row
 from ttn_keras.serving.acceptance import Verdict
 from ttn_keras.serving.fitted import OWN, Labelled
 from ttn_keras.serving.pushing import push, write_configs
-from ttn_keras.serving.succession import challenge, find_served
+from ttn_keras.serving.succession import Run, challenge, find_served
 from ttn_keras.serving.switching import MODEL_NAME, export_switching
 from ttn_keras.stored import write_document
 from ttn_keras.training.switching.loop import training_labels
@@ -81,8 +82,8 @@ def _decide(
     if earned:
         export = cache.run("tsn/export", export_switching, trained, experiment.resnet(), labelled)
     if served := find_served(folder, SwitchingCard, export):
-        facts = experiment.facts.tasks
-        verdict = Verdict.load(challenge(cache, verdict, export, served, [labelled], facts))
+        run = Run(experiment.records, [labelled], experiment.facts.tasks)
+        verdict = Verdict.load(challenge(cache, verdict, export, served, run))
     return verdict, export
 
 
@@ -98,12 +99,5 @@ def _reason(card: TaskCard) -> str:
 
 def _row(task: str, method: str, scores: Scores, card: TaskCard) -> Row:
     doubted = method != MEAN_LABEL and not _has_learnt(card)
-    return Row(
-        task=task,
-        method=method,
-        target_labels=card.target_labels,
-        examples=scores.examples,
-        metrics={**scores.metrics[method], "win_rate": scores.win_rates[method]},
-        intervals=scores.intervals.get(method, {}),
-        note="nothing shows that the model learnt this task; do not trust it" if doubted else "",
-    )
+    note = "nothing shows that the model learnt this task; do not trust it" if doubted else ""
+    return scored_row(task, method, scores, card.target_labels, note)

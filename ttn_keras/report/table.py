@@ -19,7 +19,7 @@ def format_results(results: Results) -> str:
     for task, rows in results.rows_by_task().items():
         console.print()
         if rows[0].examples:
-            console.print(f"{task}: {rows[0].examples} test examples")
+            console.print(f"{task}: {rows[0].scored_on}")
             console.print(_table(rows, results.headlines[task], results.served.get(task)))
         else:
             console.print(

@@ -14,11 +14,12 @@ from ttn_keras.methods.building import Catalogue, draws_of
 from ttn_keras.methods.method import Workshop
 from ttn_keras.methods.registry import CANDIDATES
 from ttn_keras.models.saved import TaskModel, read_info
+from ttn_keras.serving.fitted import DERIVED, OWN, ROOMS
 from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.task import Task
 from ttn_keras.training.prediction import gather_evidence
 
-Yardstick = tuple[str, Result, Result]  # what it is, its inputs, and its labels
+Yardstick = tuple[str, Result, Result]  # its origin, its inputs, and its labels
 
 LEAST_LABELS_TO_JUDGE_BY = 5
 
@@ -43,10 +44,10 @@ def accept(shop: Workshop, task: Task, models: Catalogue, budget: Result | None)
     """Returns a stage that holds the target's `Verdict`."""
     stand_in = None
     if task.name in shop.derived:
-        stand_in = "held-out derived labels", shop.inputs_for(task), shop.derived[task.name]
+        stand_in = DERIVED, shop.inputs_for(task), shop.derived[task.name]
     elif shop.rooms and task.taught_by_rooms:
-        stand_in = "held-out rendered rooms", shop.rooms["inputs"], shop.rooms["labels"]
-    own = ("your labels, which it never saw", shop.inputs_for(task), budget) if budget else None
+        stand_in = ROOMS, shop.rooms["inputs"], shop.rooms["labels"]
+    own = (OWN, shop.inputs_for(task), budget) if budget else None
     count = len(LabelSet(budget, task)) if budget else 0
     candidates = [
         (m.name, stage) for m in CANDIDATES for stage in draws_of(models, task.name, m.name)[:1]
@@ -67,42 +68,46 @@ def choose_model(
     """
     decisions = []
     for method, stage in candidates:
-        info, evidence, served = read_info(stage.folder), None, False
+        info, origin, evidence = read_info(stage.folder), "", None
         if info.target_labels > budget:
             reason = f"it used {info.target_labels} labels, and the budget is {budget}"
-        elif (evidence := _evidence(TaskModel.load(stage.folder), budget, own, stand_in)) is None:
-            reason = "there is nothing held out to check it on"
         else:
-            served = evidence.beats_mean_label
-            reason = (
-                f"error {evidence.error:.3g} against the mean label's "
-                f"{evidence.mean_label_error:.3g} on {evidence.source} ({evidence.examples})"
-            )
-            if not served and evidence.error < evidence.mean_label_error:
-                reason += ", a lead that could be chance"
-        decisions.append(
-            Decision(task=info.task, method=method, served=served, reason=reason, evidence=evidence)
+            origin, evidence = _evidence(TaskModel.load(stage.folder), budget, own, stand_in)
+            reason = evidence.in_words if evidence else "there is nothing held out to check it on"
+        decision = Decision(
+            task=info.task,
+            method=method,
+            served=bool(evidence and evidence.beats_mean_label),
+            reason=reason,
+            evidence=evidence,
+            judged_on=origin if evidence else "",
         )
-        if served:
+        decisions.append(decision)
+        if decision.served:
             break
     Verdict(decisions=decisions).save(out.folder)
 
 
 def _evidence(
     model: TaskModel, budget: int, own: Yardstick | None, stand_in: Yardstick | None
-) -> Evidence | None:
-    """The user's labels outrank a model's own evidence, unless it was fitted on their photos."""
+) -> tuple[str, Evidence | None]:
+    """The user's labels outrank a model's own evidence, unless it was fitted on their photos.
+
+    The origin of the labels that judged comes first.
+    """
     if own and budget >= LEAST_LABELS_TO_JUDGE_BY and not model.info.fitted_on_your_photos:
-        return _measure(model, own)
+        return OWN, _measure(model, own)
     if model.info.evidence or not stand_in:
-        return model.info.evidence
+        zero_label_origin = DERIVED if model.info.fitted_on_your_photos else ROOMS
+        return OWN if model.info.target_labels else zero_label_origin, model.info.evidence
     shares_photos = own and own[1] == stand_in[1] and model.info.target_labels
     seen = LabelSet(own[2], model.task).first_inputs() if own and shares_photos else ()
-    return _measure(model, stand_in, seen)
+    return stand_in[0], _measure(model, stand_in, seen)
 
 
 def _measure(model: TaskModel, yardstick: Yardstick, seen: ArrayLike = ()) -> Evidence | None:
-    source, inputs, labels = yardstick
+    origin, inputs, labels = yardstick
+    source = "your labels, which it never saw" if origin == OWN else f"held-out {origin}"
     trials = [
         (model, fit, held[~np.isin(held.first_inputs(), seen)])
         for fit, held in folds(LabelSet(labels, model.task))

@@ -1,10 +1,11 @@
 """The model card: what stands behind a served model, and where not to use it."""
 
+from collections.abc import Sequence
+
 from schemas.config import Plan
 from schemas.results import Evidence, ModelCard, Results
-from ttn_keras.cache import Result
 from ttn_keras.methods.registry import METHODS
-from ttn_keras.models.saved import ModelInfo
+from ttn_keras.models.saved import ModelInfo, TaskModel
 from ttn_keras.tasks.registry import all_tasks
 
 _LIMITS_OF_ROOMS = (
@@ -23,42 +24,55 @@ def given_away_by(plan: Plan, task: str) -> list[str]:
     return [name for name in learnt if name in tasks and task in tasks[name].gives_away]
 
 
-def carried_note(plan: Plan) -> str:
-    return f"The trunk was carried from a run that knew {', '.join(plan.facts.carried_known)}."
+def carried_note(known: Sequence[str]) -> str:
+    return f"The trunk was carried from a run that knew {', '.join(known)}."
 
 
 def labels_read(plan: Plan, info: ModelInfo) -> int:
-    """A model's target labels, counting those that its known tasks were made from."""
-    return max(info.target_labels, plan.facts.read_through_known.get(info.task, 0))
+    return info.model_copy(update=_from_plan(plan, info.task)).labels_read
 
 
-def model_card(
-    plan: Plan,
-    method: str,
-    info: ModelInfo,
-    export: Result,
-    evidence: Evidence,
-    results: Results,
-) -> ModelCard:
-    domain = "rendered rooms, not real photos" if plan.facts.rendered else "your training photos"
+def _from_plan(plan: Plan, task: str) -> dict[str, object]:
+    return {
+        "data_id": plan.facts.data_id,
+        "rendered_data": plan.facts.rendered,
+        "known_tasks": list(plan.known),
+        "carried_known": plan.facts.carried_known,
+        "given_away_by": given_away_by(plan, task),
+        "read_through_known": plan.facts.read_through_known.get(task, 0),
+    }
+
+
+def with_history(model: TaskModel, method: str, plan: Plan, results: Results) -> TaskModel:
+    """The model with all that its card says of the run, so that it can be exported later."""
+    return model.described(
+        method=method,
+        gamma=results.gamma,
+        leave_one_out=results.leave_one_out,
+        **_from_plan(plan, model.info.task),
+    )
+
+
+def model_card(info: ModelInfo, evidence: Evidence, model_id: str) -> ModelCard:
+    domain = "rendered rooms, not real photos" if info.rendered_data else "your training photos"
     return ModelCard(
         task=info.task,
         unit=info.spec.task(info.task).unit,
         task_facts=info.spec.tasks,
-        method=method,
-        target_labels=labels_read(plan, info),
+        method=info.method,
+        target_labels=info.labels_read,
         evidence=evidence,
-        ttnet_leave_one_out=results.leave_one_out,
-        gamma=results.gamma,
-        known_tasks=list(plan.known),
-        given_away_by=given_away_by(plan, info.task),
+        ttnet_leave_one_out=info.leave_one_out,
+        gamma=info.gamma,
+        known_tasks=info.known_tasks,
+        given_away_by=info.given_away_by,
         note=info.note,
         limits=[
             f"It is for scenes and cameras like {domain}.",
-            *([carried_note(plan)] if plan.carry_from else ()),
-            *METHODS[method].limits,
+            *([carried_note(info.carried_known)] if info.carried_known else ()),
+            *(METHODS[info.method].limits if info.method in METHODS else ()),
             *(_LIMITS_OF_ROOMS if info.taught_by_rooms else ()),
         ],
-        model_id=export.cache_key,
-        data_id=plan.facts.data_id,
+        model_id=model_id,
+        data_id=info.data_id,
     )

@@ -12,7 +12,7 @@ from ttn_keras.models.saved import read_info
 from ttn_keras.serving.acceptance import LEAST_LABELS_TO_JUDGE_BY, Verdict
 from ttn_keras.serving.export import export_model
 from ttn_keras.serving.fitted import DERIVED, OWN, ROOMS, Labelled
-from ttn_keras.serving.succession import challenge, find_served
+from ttn_keras.serving.succession import Run, challenge, find_served
 from ttn_keras.tasks.task import Task
 
 
@@ -48,11 +48,12 @@ def final_verdict(
     if not served:
         return accepted
     count = len(LabelSet(budget, task)) if budget else 0
-    evidence = verdict.served and verdict.served.evidence
-    judges = count >= LEAST_LABELS_TO_JUDGE_BY or (evidence and evidence.source.endswith(OWN))
+    judged_on = verdict.served and verdict.served.judged_on
+    judges = count >= LEAST_LABELS_TO_JUDGE_BY or judged_on == OWN
     sources = _sources(shop, task, records, budget if judges else None)
     allowed = max(count, plan.facts.read_through_known.get(task.name, 0))
-    return challenge(shop.cache, verdict, export, served, sources, plan.facts.tasks, allowed)
+    run = Run(records, sources, plan.facts.tasks, allowed)
+    return challenge(shop.cache, verdict, export, served, run)
 
 
 def _sources(shop: Workshop, task: Task, records: Result, own: Result | None) -> list[Labelled]:

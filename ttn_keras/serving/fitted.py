@@ -1,7 +1,8 @@
 """Which photos an export was fitted on, so that a later run can judge it on others."""
 
+import functools
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,32 @@ from pydantic import BaseModel
 
 from ttn_keras.cache import Result
 from ttn_keras.data.labels import LabelSet
-from ttn_keras.data.records import POOL, Manifest
+from ttn_keras.data.records import POOL, read_samples
 from ttn_keras.stored import read_document, write_document
 
 OWN, DERIVED, ROOMS = "labels of yours", "derived labels", "rendered rooms"
 
 _FILE = "assets.extra/fitted_on.json"
+
+
+class Mark(NamedTuple):
+    """A photo in the records. It has only hashes, since neither should travel with a model."""
+
+    pixels: str
+    name: str
+    size: tuple[int, int]
+
+
+@functools.lru_cache(maxsize=2)  # a run's photos and its rooms
+def _marks(records: Result) -> list[Mark]:
+    return [
+        Mark(_hash(sample.image.tobytes()), _hash(sample.id.encode()), sample.size)
+        for sample in read_samples(records.folder, *POOL)
+    ]
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class Labelled(NamedTuple):
@@ -25,29 +46,50 @@ class Labelled(NamedTuple):
     records: Result
     labels: Result
 
-    def marks(self, examples: LabelSet) -> list[str]:
-        """A hash of each example's id, since file names should not travel with a model."""
-        ids = list(Manifest.load(self.records.folder).positions(*POOL))
-        chosen = (ids[row // 2] for row in examples.first_inputs())
-        return [hashlib.sha256(id_.encode()).hexdigest()[:16] for id_ in chosen]
+    def marks(self, examples: LabelSet) -> list[Mark]:
+        marks = _marks(self.records)
+        return [marks[row // 2] for row in examples.first_inputs()]
+
+
+class Seen(BaseModel):
+    """A photo is known by its pixels. At another `ingest.max_side` they differ, and only its name
+    is left to suggest that it is the same."""
+
+    pixels: list[str] = []
+    sizes: dict[str, tuple[int, int]] = {}  # by name
+
+    @classmethod
+    def of(cls, marks: Iterable[Mark]) -> "Seen":
+        distinct = sorted(set(marks))
+        return cls(pixels=[m.pixels for m in distinct], sizes={m.name: m.size for m in distinct})
+
+    def surely(self, marks: Sequence[Mark]) -> np.ndarray:
+        return np.isin([mark.pixels for mark in marks], self.pixels)
+
+    def perhaps(self, marks: Sequence[Mark]) -> np.ndarray:
+        resized = [self.sizes.get(mark.name, mark.size) != mark.size for mark in marks]
+        return self.surely(marks) | np.array(resized, bool)
 
 
 class FittedOn(BaseModel):
     format: int = 1
-    photos: list[str] = []
-    rooms: list[str] = []
+    photos: Seen = Seen()
+    rooms: Seen = Seen()
+    own_labels: int = 0
 
     @classmethod
     def of(cls, parts: Iterable[tuple[Labelled, LabelSet]]) -> "FittedOn":
-        photos: set[str] = set()
-        rooms: set[str] = set()
+        marks: dict[str, list[Mark]] = {OWN: [], DERIVED: [], ROOMS: []}
         for source, examples in parts:
-            (rooms if source.origin == ROOMS else photos).update(source.marks(examples))
-        return cls(photos=sorted(photos), rooms=sorted(rooms))
+            marks[source.origin] += source.marks(examples)
+        photos, rooms = Seen.of(marks[OWN] + marks[DERIVED]), Seen.of(marks[ROOMS])
+        return cls(photos=photos, rooms=rooms, own_labels=len(marks[OWN]))
 
-    def saw(self, source: Labelled, examples: LabelSet) -> np.ndarray:
-        seen = set(self.rooms if source.origin == ROOMS else self.photos)
-        return np.array([mark in seen for mark in source.marks(examples)], bool)
+    def among(self, source: Labelled) -> Seen:
+        return self.rooms if source.origin == ROOMS else self.photos
+
+    def overlaps(self, records: Result) -> bool:
+        return bool(self.photos.pixels and self.photos.perhaps(_marks(records)).any())
 
     def save(self, export: epath.Path) -> None:
         write_document(export / _FILE, self)

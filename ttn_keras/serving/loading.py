@@ -52,6 +52,7 @@ class LoadedModel:
     _run_all: Run | None = None
     stored: "TaskModel | None" = None
     evidence: Evidence | None = None
+    given_away_by: Sequence[str] = ()
 
     def predict(self, photos: Sequence[np.ndarray]) -> Predicted:
         """The value for the task's uint8 photos, and the model's confidence if it has one."""
@@ -115,6 +116,7 @@ def from_stored(model: "TaskModel", method: str) -> LoadedModel:
         value = model.task.resize(model.arrays["constant"], tuple(photos.shape[1:3]))
         return {model.task.name: np.stack([value] * len(photos))}
 
+    model = model.described(method=method, written_by_run=False)
     run = serving_function(model) if model.constant is None else constant
     return _described(model.info, method, run, model)
 
@@ -122,8 +124,9 @@ def from_stored(model: "TaskModel", method: str) -> LoadedModel:
 def _described(
     info: "ModelInfo", method: str, run: Run, stored: "TaskModel | None" = None
 ) -> LoadedModel:
-    facts = info.spec.tasks, method, info.target_labels, info.data_id, info.has_confidence
-    return LoadedModel(info.spec.task(info.task), *facts, run, None, stored, info.evidence)
+    facts = info.spec.tasks, method, info.labels_read, info.data_id, info.has_confidence
+    task = info.spec.task(info.task)
+    return LoadedModel(task, *facts, run, None, stored, info.evidence, info.given_away_by)
 
 
 def _chosen(path: epath.PathLike, tasks: Collection[str]) -> Openers:
@@ -150,7 +153,7 @@ def _openers(path: epath.Path) -> Openers:
         from ttn_keras.models.saved import TaskModel
 
         stored = TaskModel.load(path)
-        return {stored.info.task: partial(from_stored, stored, path.name)}
+        return {stored.info.task: partial(from_stored, stored, stored.info.method or path.name)}
     for serving in path, path / "serving":
         if (serving / "models.config").exists():
             return _served(serving)
@@ -178,7 +181,7 @@ def _open_export(folder: epath.Path, card: ModelCard) -> LoadedModel:
     has_confidence = "with_confidence" in loaded.signatures
     run = _signature(loaded, "with_confidence" if has_confidence else "serving_default")
     facts = card.task_facts, card.method, card.target_labels, card.data_id, has_confidence
-    return LoadedModel(task, *facts, run, evidence=card.evidence)
+    return LoadedModel(task, *facts, run, evidence=card.evidence, given_away_by=card.given_away_by)
 
 
 def _open_switched(loaded: Tensor, run_all: Run, card: SwitchingCard, name: str) -> LoadedModel:

@@ -1,14 +1,14 @@
 """The serving folder: numbered versions of each task's model, and TF Serving's configs."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from etils import epath
 
 from schemas.results import ModelCard, SwitchingCard
 from ttn_keras.errors import InputError
-from ttn_keras.stored import atomically, copy_folder, read_document, write_document
+from ttn_keras.stored import Document, atomically, copy_folder, read_document, write_document
 
 Card = TypeVar("Card", ModelCard, SwitchingCard)
 
@@ -28,9 +28,15 @@ def files_in(folder: epath.Path, prefix: str = "") -> Iterator[str]:
 
 
 def read_card(version: epath.Path, kind: type[Card]) -> Card | None:
-    """None if it is missing or damaged. One of a newer format is refused."""
+    return unless_damaged(lambda: read_document(version / kind.FILE, kind))
+
+
+def unless_damaged(read: Callable[[], Document]) -> Document | None:
+    """None if the file is missing or damaged. One of a newer format is refused."""
     try:
-        return read_document(version / kind.FILE, kind) if (version / kind.FILE).exists() else None
+        return read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
     except InputError as error:
         if error.__cause__ is None:
             raise

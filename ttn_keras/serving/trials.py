@@ -8,12 +8,12 @@ import numpy as np
 import tensorflow as tf
 from etils import epath
 
-from schemas.results import Evidence
+from schemas.results import Decision
 from ttn_keras.data.labels import LabelSet
 from ttn_keras.data.records import POOL, Manifest, read_samples
 from ttn_keras.progress import progress
 from ttn_keras.serving.export import input_names
-from ttn_keras.serving.fitted import FittedOn, Labelled
+from ttn_keras.serving.fitted import FittedOn, Labelled, Seen
 from ttn_keras.tasks.task import Task
 
 Predictor = Callable[[Task, Sequence[np.ndarray]], np.ndarray]
@@ -25,8 +25,10 @@ _ENOUGH_EXAMPLES = 5
 class Contestant:
     """An export. `held_out_error` stands in on examples that it was fitted on, if it is given."""
 
-    def __init__(self, folder: epath.Path, held_out_error: float | None = None) -> None:
-        self.fitted_on, self.held_out_error = FittedOn.load(folder), held_out_error
+    def __init__(
+        self, folder: epath.Path, fitted_on: FittedOn, held_out_error: float | None = None
+    ) -> None:
+        self.fitted_on, self.held_out_error = fitted_on, held_out_error
         self._loaded = tf.saved_model.load(str(folder))
         self._signature = self._loaded.signatures["serving_default"]
         (self.output,) = self._signature.structured_outputs.values()
@@ -40,7 +42,7 @@ class Contestant:
 
 
 class Trial(NamedTuple):
-    """Mean errors per example. `flattered` counts those that the served model was fitted on."""
+    """Mean errors per example. `flattered` counts those the served model may be fitted on."""
 
     origin: str
     examples: int
@@ -54,23 +56,24 @@ def hold_trial(
     new: Contestant,
     served: Contestant | None,
     sources: Sequence[Labelled],
-    evidence: Evidence | None,
+    decision: Decision,
 ) -> Trial | None:
     """Uses the first source that can judge `new`. With no `served`, the mean label stands in.
 
-    A model that was fitted on all of a few labels can be judged only by its `evidence`, which
+    A model that was fitted on all of a few labels can be judged only by the evidence that
     cross-validation found on those same examples.
     """
     for source in sources:
         labels = LabelSet(source.labels, task)
-        learnt = new.fitted_on.saw(source, labels)
+        learnt = new.fitted_on.among(source).surely(source.marks(labels))
         if not learnt.all():
             held, cross_validated = labels[~learnt], None
-        elif evidence and evidence.source.endswith(source.origin):
-            held, cross_validated = labels, evidence.error
+        elif decision.evidence and decision.judged_on == source.origin:
+            held, cross_validated = labels, decision.evidence.error
         else:
             continue
-        seen = served.fitted_on.saw(source, held) if served else np.zeros(len(held), bool)
+        known = served.fitted_on.among(source) if served else Seen()
+        seen = known.perhaps(source.marks(held))
         if cross_validated is None and np.sum(~seen) >= _ENOUGH_EXAMPLES:
             held, seen = held[~seen], seen[~seen]
         some = np.s_[:: -(-len(held) // _MOST_EXAMPLES)]
@@ -81,7 +84,8 @@ def hold_trial(
         if not valid.any():
             continue
         if served and served.held_out_error is not None:
-            errors[0, seen], seen = served.held_out_error, np.zeros_like(seen)
+            same = known.surely(source.marks(held))
+            errors[0, same], seen = served.held_out_error, seen & ~same
         means = errors[:, valid].mean(axis=1).tolist()
         error = means[1] if cross_validated is None else cross_validated
         return Trial(source.origin, int(valid.sum()), error, means[0], int(seen[valid].sum()))
