@@ -20,7 +20,7 @@ from ttn_keras.training.fine_tuning import tuning_steps
 from ttn_keras.training.spaces import space_of
 
 _START_SECONDS = 12  # of imports, and TFX's bookkeeping
-_FEATURE_TOKENS_A_SECOND = 20 * 257
+_FEATURE_TOKENS_A_SECOND = 30 * 257  # between float32 and bfloat16
 _DINOV2_BYTES = 90e6
 _IMAGE_SECONDS = 0.0003  # to handle one image or label, besides its pixels
 _PIXEL_SECONDS = 3e-8

@@ -69,6 +69,7 @@ def assert_same_results(out, peaceful):
 @contextmanager
 def running(command, until, environment=OFTEN):
     """A process that has got as far as `until`. It and its workers are killed on leaving."""
+    command = ["env", "--default-signal=INT", *command]  # a background job inherits it ignored
     with subprocess.Popen(
         command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
@@ -137,12 +138,12 @@ def unshared(*kinds):
 
 
 @pytest.mark.parametrize(
-    "share", [0.3, *(pytest.param(share, marks=slow) for share in (0.02, 0.7, 0.95))]
+    "share", [0.3, *(pytest.param(share, marks=slow) for share in (0.02, 0.7, 0.9))]
 )
 def test_a_full_disk_stops_the_run_and_leaves_nothing_half_written(peaceful, tmp_path, share):
     """The disk fills after the run has seen that there is room."""
     (out := tmp_path / "disk").mkdir()
-    needed = sum(file.stat().st_blocks * 512 for file in peaceful.out.rglob("*"))
+    needed = sum(file.stat().st_blocks * 512 for file in peaceful.out.rglob("*") if file.is_file())
     run = shlex.join(map(str, [BIN / "ttn", *peaceful.run, out]))
     script = f"""
         mount -t tmpfs -o size={20 * needed} none {out}
