@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,12 @@ from benchmarks.ingest_scale import write_folder
 from tests.runs import BIN
 
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "ingest_scale.py"
+# A child starts with its parent's peak, so a small process must be the one to measure.
+PEAK_OF = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @pytest.mark.slow
@@ -30,8 +35,7 @@ def test_a_whole_runs_memory_stays_flat_at_ten_times_the_images_and_members(tmp_
         run = ["pipeline", "run", "--data", data, "--preset", "smoke", "--out", data / "out"]
         run += ["--known", "autoencoding,edge_texture", "--targets", "normal"]
         run += ["--set", "methods=supervised", "--set", f"bank.members={images}"]
-        _, status, usage = os.wait4(subprocess.Popen([BIN / "ttn", *run]).pid, 0)
-        assert status == 0
-        peaks.append(usage.ru_maxrss / 1000)
+        command = [sys.executable, "-c", PEAK_OF, BIN / "ttn", *run]
+        peaks.append(int(subprocess.check_output(command).splitlines()[-1]) / 1000)
     print("Peak MB:", peaks)
     assert peaks[1] - peaks[0] < 150  # the further records hold 290 MB
