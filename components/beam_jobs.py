@@ -25,16 +25,17 @@ _BAD_INPUT = "input"  # ends a failure's name, where a system error has its errn
 
 
 def run_jobs(
-    job: Job, count: int, title: str, folder: epath.Path, options: PipelineOptions
+    job: Job, count: int, title: str, receipts: epath.Path, options: PipelineOptions
 ) -> list[Any]:
     """Returns `job(0)` to `job(count - 1)`, which are JSON values, from one single-branch pipeline.
 
     Jobs run in any order, and again if their worker dies. Each writes its own files and leaves its
-    result in `folder`. Beam's file sinks are avoided, since some runners lose their records
-    without an error. A job's `InputError` or `OSError` is raised here as what it was.
+    result in the folder `receipts`. That stays, for the next call to go on from, unless the jobs
+    finish or their input is bad. Beam's file sinks are avoided, since some runners lose their
+    records without an error. A job's `InputError` or `OSError` is raised here as what it was.
     """
-    receipts = folder / ".receipts"
-    (receipts / _FAILURES).mkdir(parents=True, exist_ok=True)
+    (receipts / _FAILURES).rmtree(missing_ok=True)
+    (receipts / _FAILURES).mkdir(parents=True)
     key, sent = str(receipts), None if runs_in_this_process(options) else job
     pipeline = beam.Pipeline(options=options)
     _ = pipeline | beam.Create(range(count)) | beam.Reshuffle() | beam.Map(_run_job, sent, key)
@@ -47,10 +48,13 @@ def run_jobs(
             stack.callback(running.client.close)
         running.wait_until_finish()
     if failures := sorted((receipts / _FAILURES).iterdir()):
-        raise _read_failure(failures[0])
+        failure = _read_failure(failures[0])
+        if isinstance(failure, InputError) or not _finished(receipts):
+            receipts.rmtree()
+        raise failure
     if missing := count - _finished(receipts):
         raise InputError(
-            f"{folder}: {missing} of {count} Beam jobs left no result; "
+            f"{receipts.parent}: {missing} of {count} Beam jobs left no result; "
             "every worker must be able to write to this folder, under the same name"
         )
     results = [json.loads((receipts / str(index)).read_text()) for index in range(count)]

@@ -10,7 +10,7 @@ from components.beam_jobs import run_jobs
 from components.beam_options import beam_options
 from schemas.config import IngestSettings
 from schemas.tasks import TaskFacts
-from ttn_keras.cache import Output, Unhashed
+from ttn_keras.cache import Output, Unhashed, resumes
 from ttn_keras.data import records
 from ttn_keras.data.sources.damage import Damage, require_little_damage
 from ttn_keras.data.sources.source import Source
@@ -51,6 +51,7 @@ class _ShardWriter:
         return _Report(written, path.stat().length, damage.causes, sorted(damage.ids))
 
 
+@resumes
 def ingest_source(
     out: Output,
     source: Source,
@@ -68,7 +69,8 @@ def ingest_source(
     )
     title = "Rendering rooms" if source.renders else "Ingesting"
     options = beam_options(beam.value, len(shards), source.renders)
-    reports = run_jobs(writer, len(shards), title, out.folder, options)
+    receipts = out.checkpoints or out.folder / ".receipts"
+    reports = run_jobs(writer, len(shards), title, receipts, options)
 
     damage = Damage()
     written: dict[str, list[str]] = {split: [] for split in source.splits}

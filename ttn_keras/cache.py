@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from absl import logging
 from etils import epath
@@ -21,6 +21,7 @@ from ttn_keras.stored import copy_folder, exclusively
 from ttn_keras.team import team, wait_for_chief
 
 Arguments = ParamSpec("Arguments")
+Stage = TypeVar("Stage", bound=Callable[..., None])
 
 _SOURCE_ROOT = Path(__file__).parents[1]
 _PACKAGES = ("components", "schemas", "ttn_keras")
@@ -40,6 +41,7 @@ _LOGS = "tensorboard"
 _CHECKPOINTS = "checkpoints"
 
 TRAINS = "trains"  # the attribute that `training.devices.trains` gives a stage
+_RESUMES = "resumes"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Output:
 
     folder: epath.Path
     logs: epath.Path
-    checkpoints: epath.Path | None = None  # outlives a stage that trains and is stopped
+    checkpoints: epath.Path | None = None  # once it exists, a stopped stage's files are kept
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,12 @@ class Unhashed:
 
     value: Any
     cache_key = None
+
+
+def resumes(stage: Stage) -> Stage:
+    """Gives a stage `Output.checkpoints`, as every stage that trains has."""
+    setattr(stage, _RESUMES, True)
+    return stage
 
 
 class StageCache:
@@ -111,7 +119,7 @@ class StageCache:
         if not folder.exists():
             with exclusively(self.root / ".locks" / folder.name):  # runs may share a cache
                 if not folder.exists():
-                    _lead(folder, compute, live_logs, resume=trains)
+                    _lead(folder, compute, live_logs, resume=trains or hasattr(stage, _RESUMES))
                     return Result(folder)
         logging.info("Stage %s: reusing %s", name, folder)
         if live_logs and (folder / _LOGS).exists():

@@ -87,8 +87,9 @@ def test_a_workers_error_comes_back_as_itself(cluster, tmp_path, where, error):
             raise error
 
     settings = BeamSettings(workers=2, args=cluster.args if where == "dask" else ())
+    options = beam_options(settings, 4, processes=True)
     with pytest.raises(type(error)) as caught:
-        run_jobs(job, 4, "", epath.Path(tmp_path), beam_options(settings, 4, processes=True))
+        run_jobs(job, 4, "", epath.Path(tmp_path) / "receipts", options)
     assert (caught.value.args, str(caught.value)) == (error.args, str(error))
 
 

@@ -14,7 +14,7 @@ from components.summarising import compute_statistics
 from schemas.config import BeamSettings, IngestSettings
 from schemas.records import SCHEMA_FILE
 from schemas.tasks import TaskFacts
-from tests.folders import write_rgbd_folder
+from tests.folders import contents, write_rgbd_folder
 from ttn_keras.cache import StageCache, Unhashed
 from ttn_keras.data import records
 from ttn_keras.data.labels import LabelSet, prepare_labels
@@ -131,6 +131,25 @@ def test_a_write_that_the_system_refuses_keeps_its_errno(rgbd_data, tmp_path, wo
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert caught.value.errno == errno.EFBIG
     assert not list(tmp_path.glob("*ingest*"))
+
+
+def test_ingest_goes_on_from_its_whole_shards(rgbd_data, tmp_path, monkeypatch):
+    write_shard, begun = records.write_shard, []
+
+    def fill_the_disk_once(path, samples):
+        begun.append(path)
+        if len(begun) == 4:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_shard(path, samples)
+
+    whole = ingest(open_source(rgbd_data), tmp_path / "whole").folder
+    monkeypatch.setattr(records, "write_shard", fill_the_disk_once)
+    with pytest.raises(OSError, match="No space"):
+        ingest(open_source(rgbd_data), tmp_path)
+    assert not list(tmp_path.glob("ingest*"))
+    resumed = ingest(open_source(rgbd_data), tmp_path).folder
+    assert (len(begun), len(set(begun))) == (6, 5)
+    assert contents(resumed) == contents(whole)
 
 
 @pytest.mark.parametrize("name", ["rgb/0002.png", "depth/0002.png"])

@@ -1,11 +1,20 @@
 """Stored network inputs. They hold no label, so every method may read them."""
 
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+
 import numpy as np
+from absl import logging
 from etils import epath
 from pydantic import BaseModel
 
-from ttn_keras.data.rows import Rows
-from ttn_keras.stored import read_document
+from ttn_keras.cache import Output
+from ttn_keras.data.rows import Rows, RowWriter, rows_left
+from ttn_keras.stored import read_document, write_document
+from ttn_keras.tasks.tensors import Tensor
+
+_BATCH_SIZE = 8
 
 
 class InputsInfo(BaseModel):
@@ -18,6 +27,47 @@ class InputsInfo(BaseModel):
 def input_row(position: int, mirrored: bool) -> int:
     """How labels refer to an input, whether or not mirrored copies are stored."""
     return 2 * position + mirrored
+
+
+def batched(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    remaining = iter(photos)
+    while batch := list(itertools.islice(remaining, _BATCH_SIZE)):
+        yield np.stack(batch)
+
+
+def write_inputs(
+    out: Output,
+    photos: Iterable[np.ndarray],
+    store: Callable[[np.ndarray], Mapping[str, Tensor]],
+    mirrored: bool,
+    moments: list,
+) -> None:
+    """Writes what `store` makes of each batch. The rows on disk are their own checkpoint."""
+    if mirrored:
+        photos = (copy for photo in photos for copy in (photo, photo[:, ::-1]))
+    batches = batched(photos)
+    first = next(map(store, batches), {})
+    sizes = {name: np.asarray(rows)[0].nbytes for name, rows in first.items()}
+    left = min((rows_left(out.folder / name, size) for name, size in sizes.items()), default=0)
+    # At least one batch is left to do, since a writer learns the rows' shape from it.
+    done = max(0, left - 1) // _BATCH_SIZE
+    if done:
+        logging.info("Encoding: resuming at batch %d", done)
+    stored = itertools.chain(
+        [] if done else [first], map(store, itertools.islice(batches, max(0, done - 1), None))
+    )
+    if out.checkpoints:
+        out.checkpoints.mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(RowWriter(out.folder / name, done * _BATCH_SIZE, size))
+            for name, size in sizes.items()
+        }
+        for arrays in stored:
+            for name, rows in arrays.items():
+                writers[name].extend(np.asarray(rows))
+    info = InputsInfo(arrays=list(writers), mirrored=mirrored, moments=moments)
+    write_document(out.folder / "inputs.json", info)
 
 
 class Inputs:

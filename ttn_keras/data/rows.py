@@ -1,6 +1,7 @@
 """Arrays on disk that are written a row at a time and read in any order, in flat memory."""
 
 import math
+import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Literal
@@ -9,7 +10,7 @@ import numpy as np
 from etils import epath
 from pydantic import BaseModel
 
-from ttn_keras.stored import read_document, write_document
+from ttn_keras.stored import is_url, read_document, write_document
 
 
 class _Header(BaseModel):
@@ -19,15 +20,30 @@ class _Header(BaseModel):
     dtype: str = "<f4"
 
 
-class RowWriter:
-    """Appends rows of one shape to `<path>.rows`, and describes them in `<path>.json`."""
+def _rows_file(path: epath.Path) -> epath.Path:
+    return epath.Path(f"{path}.rows")
 
-    def __init__(self, path: epath.Path) -> None:
+
+def rows_left(path: epath.Path, row_bytes: int) -> int:
+    """The whole rows that a stopped writer left. An object store cannot go on from them."""
+    file = _rows_file(path)
+    return 0 if is_url(file) or not file.exists() else file.stat().length // row_bytes
+
+
+class RowWriter:
+    """Appends rows of one shape to `<path>.rows`, and describes them in `<path>.json`.
+
+    It goes on after the first `kept` rows, of `row_bytes` each, that a stopped writer left.
+    """
+
+    def __init__(self, path: epath.Path, kept: int = 0, row_bytes: int = 0) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if kept:
+            os.truncate(_rows_file(path), kept * row_bytes)
         self._path = path
         self._open = ExitStack()
-        self._file = self._open.enter_context(epath.Path(f"{path}.rows").open("wb"))
-        self._header = _Header()
+        self._file = self._open.enter_context(_rows_file(path).open("ab" if kept else "wb"))
+        self._header = _Header(rows=kept)
 
     def extend(self, rows: Iterable[np.ndarray]) -> None:
         for row in rows:
@@ -52,7 +68,7 @@ class Rows:
         header = read_document(epath.Path(f"{path}.json"), _Header)
         self.shape, self.dtype = header.shape, np.dtype(header.dtype)
         self._count = header.rows
-        self._path = epath.Path(f"{path}.rows")
+        self._path = _rows_file(path)
 
     def __len__(self) -> int:
         return self._count

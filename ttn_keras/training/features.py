@@ -1,28 +1,25 @@
 """Runs the frontend once over a set of records, so that training reads only what it stored."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
 
 from schemas.config import ModelSettings, Plan
-from ttn_keras.cache import Output, Result, StageCache
-from ttn_keras.data.inputs import Inputs, InputsInfo
+from ttn_keras.cache import Output, Result, StageCache, resumes
+from ttn_keras.data.inputs import Inputs, batched, write_inputs
 from ttn_keras.data.records import POOL, Manifest, read_samples
-from ttn_keras.data.rows import RowWriter
 from ttn_keras.models.frontend import NO_MOMENTS, Frontend, feature_moments
 from ttn_keras.models.precision import quickest_products
 from ttn_keras.progress import progress
-from ttn_keras.stored import write_document
 from ttn_keras.tasks.registry import all_tasks
 from ttn_keras.tasks.views import PLAIN, VIEWS
 
-_BATCH_SIZE = 8
 _PHOTOS_FOR_MOMENTS = 128
 
 
+@resumes
 def prepare_inputs(
     out: Output,
     records: Result,
@@ -54,23 +51,13 @@ def prepare_inputs(
     elif frontend.frozen:
         frozen = tf.function(frontend.frozen, input_signature=[squares_spec], autograph=False)
         some = squares(stride=max(1, total // _PHOTOS_FOR_MOMENTS))
-        moments = feature_moments(frozen(batch).numpy() for batch in _batched(some))
+        moments = feature_moments(frozen(batch).numpy() for batch in batched(some))
     store = tf.function(
         lambda batch: frontend.store(batch, moments), [squares_spec], autograph=False
     )
 
     photos = progress(squares(), f"Encoding {'+'.join(splits)} photos ({view})", total)
-    if mirrored:
-        photos = (copy for photo in photos for copy in (photo, photo[:, ::-1]))
-    writers: dict[str, RowWriter] = {}
-    with ExitStack() as stack:
-        for batch in _batched(photos):
-            for name, rows in store(batch).items():
-                if name not in writers:
-                    writers[name] = stack.enter_context(RowWriter(out.folder / name))
-                writers[name].extend(rows.numpy())
-    info = InputsInfo(arrays=list(writers), mirrored=mirrored, moments=moments.tolist())
-    write_document(out.folder / "inputs.json", info)
+    write_inputs(out, photos, store, mirrored, moments.tolist())
 
 
 def encode_views(
@@ -97,9 +84,3 @@ def encode_views(
         for view in sorted({tasks[name].view.name for name in plan.targets})
     }
     return pool, test
-
-
-def _batched(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    remaining = iter(photos)
-    while batch := list(itertools.islice(remaining, _BATCH_SIZE)):
-        yield np.stack(batch)

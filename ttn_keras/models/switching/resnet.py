@@ -77,7 +77,6 @@ class FrozenStages:
     def __init__(self, settings: ResNetSettings, taps_read: int, weights: Weights) -> None:
         self._size, self._stages = settings.image_size, None
         stored = {f"level{level}": level for level in _stored_levels(settings, taps_read)}
-        self.names = list(stored)
         if settings.frozen_taps:
             levels = _backbone(settings)[1]
             outputs = {name: levels[level] for name, level in stored.items()}
