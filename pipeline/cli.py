@@ -3,7 +3,9 @@
 import argparse
 import errno
 import os
+import signal
 import sys
+import threading
 
 from absl import app
 
@@ -42,6 +44,14 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv[1:])
 
 
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a destructor, as it may right after a TensorFlow call."""
+    if lost.exc_type is KeyboardInterrupt:  # sent at once, it would land in this hook
+        threading.Timer(0.01, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def _dispatch(arguments: argparse.Namespace) -> int:
     try:
         print(arguments.action(arguments).rstrip("\n"))
@@ -63,4 +73,5 @@ def _stop(status: int, message: str) -> int:
 
 
 def main(argv: list[str] | None = None) -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     app.run(_dispatch, argv, flags_parser=_parse)

@@ -102,6 +102,25 @@ def test_a_run_resumes_after_a_kill_and_after_ctrl_c(peaceful, tmp_path):
     assert_same_results(tmp_path, peaceful)
 
 
+def test_ctrl_c_is_not_lost_in_a_destructor():
+    script = """if True:
+        import signal, time, weakref
+        from pipeline import cli
+
+        def work(arguments):
+            weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+            time.sleep(20)
+            return "went on"
+
+        cli.tasks._list = work
+        cli.main(["ttn", "tasks"])
+    """
+    command = ["env", "--default-signal=INT", sys.executable, "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (130, "")
+    assert "Traceback" not in done.stderr
+
+
 @slow
 def test_a_run_that_is_killed_in_each_stage_gives_the_same_results(peaceful, tmp_path):
     stages = list(dict.fromkeys(computed(log_of(peaceful.out))))
