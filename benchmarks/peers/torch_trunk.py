@@ -109,7 +109,8 @@ class Trunk:
         return (errors.sum((1, 2, 3)) / valid.sum((1, 2, 3)).clamp(min=1)).mean()
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        hidden, rest = [], []
+        hidden: list[Tensor] = []
+        rest: list[Tensor] = []
         for name, x in self.weights.items():
             is_hidden = name.endswith("kernel") and min(self.shapes[name][-2:]) > 8
             (hidden if is_hidden else rest).append(x)

@@ -1,6 +1,7 @@
 import errno
 import resource
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,7 +150,7 @@ def test_ingest_goes_on_from_its_whole_shards(rgbd_data, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("ingest*"))
     resumed = ingest(open_source(rgbd_data), tmp_path).folder
     assert (len(begun), len(set(begun))) == (6, 5)
-    assert contents(resumed) == contents(whole)
+    assert contents(Path(resumed)) == contents(Path(whole))
 
 
 @pytest.mark.parametrize("name", ["rgb/0002.png", "depth/0002.png"])

@@ -1,7 +1,9 @@
 """Stored network inputs. They hold no label, so every method may read them."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -14,7 +16,10 @@ from ttn_keras.data.rows import Rows, RowWriter, rows_left
 from ttn_keras.stored import read_document, write_document
 from ttn_keras.tasks.tensors import Tensor
 
+Store = Callable[[np.ndarray], Mapping[str, Tensor]]
+
 _BATCH_SIZE = 8
+_BATCHES_AT_ONCE = 2  # so that no core waits while photos are read or rows written
 
 
 class InputsInfo(BaseModel):
@@ -35,12 +40,16 @@ def batched(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.stack(batch)
 
 
+def _overlapped(store: Store, batches: Iterator[np.ndarray]) -> Iterator[Mapping[str, Tensor]]:
+    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+        coming = deque(pool.submit(store, b) for b in itertools.islice(batches, _BATCHES_AT_ONCE))
+        while coming:
+            coming.extend(pool.submit(store, batch) for batch in itertools.islice(batches, 1))
+            yield coming.popleft().result()
+
+
 def write_inputs(
-    out: Output,
-    photos: Iterable[np.ndarray],
-    store: Callable[[np.ndarray], Mapping[str, Tensor]],
-    mirrored: bool,
-    moments: list,
+    out: Output, photos: Iterable[np.ndarray], store: Store, mirrored: bool, moments: list
 ) -> None:
     """Writes what `store` makes of each batch. The rows on disk are their own checkpoint."""
     if mirrored:
@@ -53,9 +62,7 @@ def write_inputs(
     done = max(0, left - 1) // _BATCH_SIZE
     if done:
         logging.info("Encoding: resuming at batch %d", done)
-    stored = itertools.chain(
-        [] if done else [first], map(store, itertools.islice(batches, max(0, done - 1), None))
-    )
+    rest = _overlapped(store, itertools.islice(batches, max(0, done - 1), None))
     if out.checkpoints:
         out.checkpoints.mkdir(exist_ok=True)
     with ExitStack() as stack:
@@ -63,7 +70,7 @@ def write_inputs(
             name: stack.enter_context(RowWriter(out.folder / name, done * _BATCH_SIZE, size))
             for name, size in sizes.items()
         }
-        for arrays in stored:
+        for arrays in rest if done else itertools.chain([first], rest):
             for name, rows in arrays.items():
                 writers[name].extend(np.asarray(rows))
     info = InputsInfo(arrays=list(writers), mirrored=mirrored, moments=moments)
