@@ -30,9 +30,9 @@ def run_jobs(
     """Returns `job(0)` to `job(count - 1)`, which are JSON values, from one single-branch pipeline.
 
     Jobs run in any order, and again if their worker dies. Each writes its own files and leaves its
-    result in the folder `receipts`. That stays, for the next call to go on from, unless the jobs
-    finish or their input is bad. Beam's file sinks are avoided, since some runners lose their
-    records without an error. A job's `InputError` or `OSError` is raised here as what it was.
+    result in the folder `receipts`, which a later call goes on from until the caller removes it.
+    Beam's file sinks are avoided, since some runners lose their records without an error. A job's
+    `InputError` or `OSError` is raised here as what it was.
     """
     (receipts / _FAILURES).rmtree(missing_ok=True)
     (receipts / _FAILURES).mkdir(parents=True)
@@ -49,7 +49,7 @@ def run_jobs(
         running.wait_until_finish()
     if failures := sorted((receipts / _FAILURES).iterdir()):
         failure = _read_failure(failures[0])
-        if isinstance(failure, InputError) or not _finished(receipts):
+        if not _finished(receipts):
             receipts.rmtree()
         raise failure
     if missing := count - _finished(receipts):
@@ -57,9 +57,7 @@ def run_jobs(
             f"{receipts.parent}: {missing} of {count} Beam jobs left no result; "
             "every worker must be able to write to this folder, under the same name"
         )
-    results = [json.loads((receipts / str(index)).read_text()) for index in range(count)]
-    receipts.rmtree()
-    return results
+    return [json.loads((receipts / str(index)).read_text()) for index in range(count)]
 
 
 def _run_job(index: int, job: Job | None, key: str) -> None:

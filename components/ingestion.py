@@ -1,6 +1,6 @@
 """The Beam stage that turns any source into records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,19 +71,28 @@ def ingest_source(
     options = beam_options(beam.value, len(shards), source.renders)
     receipts = out.checkpoints or out.folder / ".receipts"
     reports = run_jobs(writer, len(shards), title, receipts, options)
+    try:
+        manifest = _checked(writer, map(_Report._make, reports))
+    except (InputError, OSError):
+        receipts.rmtree()  # going on from them would fail in the same way
+        raise
+    manifest.save(out.folder)
+    receipts.rmtree()
 
-    damage = Damage()
+
+def _checked(writer: _ShardWriter, reports: Iterable[_Report]) -> records.Manifest:
+    source, folder, damage = writer.source, epath.Path(writer.folder), Damage()
     written: dict[str, list[str]] = {split: [] for split in source.splits}
-    for shard, report in zip(shards, map(_Report._make, reports), strict=True):
-        path = records.shard_path(out.folder, *shard)
+    for shard, report in zip(writer.shards, reports, strict=True):
+        path = records.shard_path(folder, *shard)
         if (length := path.stat().length) != report.length:
             raise OSError(f"{path}: has {length:,} of the {report.length:,} bytes written to it")
         written[shard[0]] += report.ids
         damage.causes |= report.causes
         damage.ids.update(report.damaged)
-    require_little_damage(damage, sum(map(source.size, source.splits)), settings.max_damage)
-    for split in filter(counts.get, counts):
+    require_little_damage(damage, sum(map(source.size, source.splits)), writer.settings.max_damage)
+    for split in filter(source.size, source.splits):
         if not written[split]:
             raise InputError(f"no photo of the {split} split can be read; {damage.summary()}")
-        records.remove_drafts(out.folder, split)
-    records.Manifest(ids=written, damaged=damage.causes).save(out.folder)
+        records.remove_drafts(folder, split)
+    return records.Manifest(ids=written, damaged=damage.causes)

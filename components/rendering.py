@@ -16,7 +16,8 @@ def write_buildings(root: epath.Path, demo: DemoSettings, seed: int, beam: BeamS
     settings = RenderSettings(demo.size, demo.size, demo.points, demo.views)
     job = functools.partial(write_building, str(root), seed, settings=settings)
     options = beam_options(beam, demo.buildings, processes=True)
-    run_jobs(job, demo.buildings, "Rendering buildings", root / ".receipts", options)
+    run_jobs(job, demo.buildings, "Rendering buildings", receipts := root / ".receipts", options)
+    receipts.rmtree()
     write_split_file(root, demo.buildings)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from pipeline.commands.parsing import Commands, add_command, add_group, add_settings, config_from
 from ttn_keras.errors import InputError
 
+_RENDERED = ".rendered"
 _SIZES = {
     "buildings": "how many buildings",
     "points": "points in each building",
@@ -59,10 +60,13 @@ def _render(arguments: Namespace) -> str:
     config = config_from(arguments, "seed", demo=demo)
     typed = arguments.folder
     folder = path_from(typed if is_url(typed) else Path(typed).resolve())
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    entries = list(folder.iterdir()) if folder.is_dir() else [folder] * folder.exists()
+    if not all(entry.match(f".{_RENDERED}.*.partial") for entry in entries):
         raise InputError(f"{arguments.folder}: exists and is not an empty folder")
+    for left_by_a_kill in entries:
+        left_by_a_kill.rmtree()
     # Drafting inside the folder keeps it in place, since it may be the user's working directory.
-    finished = folder / ".rendered"
+    finished = folder / _RENDERED
     with quietly(), atomically(finished) as draft:
         from components.rendering import write_buildings
 

@@ -31,3 +31,14 @@ def test_writing_goes_on_after_the_batches_that_are_whole(tmp_path, bytes_left, 
     assert len(Inputs(folder)) == 18
     np.testing.assert_equal(Inputs(folder)[np.arange(36)], store(wanted))
     assert (tmp_path / "features.rows").stat().st_size == 36 * 3 * 8
+
+
+def test_rows_that_were_rounded_differently_are_not_kept(tmp_path):
+    folder = epath.Path(tmp_path)
+    for error in 1e-3, 0:
+
+        def store(batch, error=error):
+            return {"image": batch, "features": batch.mean((1, 2)) + error}
+
+        write_inputs(Output(folder, folder), PHOTOS, store, mirrored=False, moments=[])
+    np.testing.assert_equal(Inputs(folder)[2 * np.arange(18)], store(PHOTOS))

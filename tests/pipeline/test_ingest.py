@@ -134,18 +134,19 @@ def test_a_write_that_the_system_refuses_keeps_its_errno(rgbd_data, tmp_path, wo
     assert not list(tmp_path.glob("*ingest*"))
 
 
-def test_ingest_goes_on_from_its_whole_shards(rgbd_data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space"), InputError("timed out")])
+def test_ingest_goes_on_from_its_whole_shards(rgbd_data, tmp_path, monkeypatch, error):
     write_shard, begun = records.write_shard, []
 
-    def fill_the_disk_once(path, samples):
+    def fail_once(path, samples):
         begun.append(path)
         if len(begun) == 4:
-            raise OSError(errno.ENOSPC, "No space left on device")
+            raise error
         return write_shard(path, samples)
 
     whole = ingest(open_source(rgbd_data), tmp_path / "whole").folder
-    monkeypatch.setattr(records, "write_shard", fill_the_disk_once)
-    with pytest.raises(OSError, match="No space"):
+    monkeypatch.setattr(records, "write_shard", fail_once)
+    with pytest.raises(type(error)):
         ingest(open_source(rgbd_data), tmp_path)
     assert not list(tmp_path.glob("ingest*"))
     resumed = ingest(open_source(rgbd_data), tmp_path).folder

@@ -142,6 +142,14 @@ def test_a_run_that_is_killed_in_each_stage_gives_the_same_results(peaceful, tmp
     assert_same_results(tmp_path, peaceful)
 
 
+def test_rendering_can_be_run_again_after_a_kill(tmp_path):
+    render = ["data", "render", tmp_path, "--buildings", "3", "--points", "2", "--size", "32"]
+    with running([BIN / "ttn", *render, "--seed", "1"], lambda: any(tmp_path.iterdir())):
+        pass
+    assert "Wrote 18 views" in ttn(*render, "--set", "beam.workers=1").stdout
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_second_run_on_a_folder_is_refused(peaceful, tmp_path):
     with running([BIN / "ttn", *peaceful.run, tmp_path], (tmp_path / "run.log").exists) as first:
         first.send_signal(signal.SIGSTOP)

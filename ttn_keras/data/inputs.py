@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ttn_keras.cache import Output
 from ttn_keras.data.rows import Rows, RowWriter, rows_left
-from ttn_keras.stored import read_document, write_document
+from ttn_keras.stored import is_url, read_document, write_document
 from ttn_keras.tasks.tensors import Tensor
 
 Store = Callable[[np.ndarray], Mapping[str, Tensor]]
@@ -55,20 +55,19 @@ def write_inputs(
     if mirrored:
         photos = (copy for photo in photos for copy in (photo, photo[:, ::-1]))
     batches = batched(photos)
-    first = next(map(store, batches), {})
-    sizes = {name: np.asarray(rows)[0].nbytes for name, rows in first.items()}
-    left = min((rows_left(out.folder / name, size) for name, size in sizes.items()), default=0)
+    first = {name: np.asarray(rows) for name, rows in next(map(store, batches), {}).items()}
+    left = min((rows_left(out.folder / name, rows) for name, rows in first.items()), default=0)
     # At least one batch is left to do, since a writer learns the rows' shape from it.
     done = max(0, left - 1) // _BATCH_SIZE
     if done:
         logging.info("Encoding: resuming at batch %d", done)
     rest = _overlapped(store, itertools.islice(batches, max(0, done - 1), None))
-    if out.checkpoints:
+    if out.checkpoints and not is_url(out.folder):  # an object cannot be cut and extended
         out.checkpoints.mkdir(exist_ok=True)
     with ExitStack() as stack:
         writers = {
-            name: stack.enter_context(RowWriter(out.folder / name, done * _BATCH_SIZE, size))
-            for name, size in sizes.items()
+            name: stack.enter_context(RowWriter(out.folder / name, done * _BATCH_SIZE, x[0].nbytes))
+            for name, x in first.items()
         }
         for arrays in rest if done else itertools.chain([first], rest):
             for name, rows in arrays.items():

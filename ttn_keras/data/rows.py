@@ -10,7 +10,7 @@ import numpy as np
 from etils import epath
 from pydantic import BaseModel
 
-from ttn_keras.stored import is_url, read_document, write_document
+from ttn_keras.stored import read_document, write_document
 
 
 class _Header(BaseModel):
@@ -24,10 +24,16 @@ def _rows_file(path: epath.Path) -> epath.Path:
     return epath.Path(f"{path}.rows")
 
 
-def rows_left(path: epath.Path, row_bytes: int) -> int:
-    """The whole rows that a stopped writer left. An object store cannot go on from them."""
-    file = _rows_file(path)
-    return 0 if is_url(file) or not file.exists() else file.stat().length // row_bytes
+def rows_left(path: epath.Path, first: np.ndarray) -> int:
+    """The whole rows that a stopped writer left, if they begin with these.
+
+    They do not if it ran on hardware that rounds differently.
+    """
+    if not (file := _rows_file(path)).exists():
+        return 0
+    with file.open("rb") as opened:
+        alike = opened.read(first.nbytes) == first.tobytes()
+    return file.stat().length // first[0].nbytes if alike else 0
 
 
 class RowWriter:
